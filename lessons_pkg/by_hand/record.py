@@ -50,7 +50,7 @@ class Search:
         return float(self.costs.min())
 
     def __repr__(self) -> str:
-        point = ", ".join(f"{value:.4g}" for value in self.best)
+        point = ", ".join(f"{value:.4g}" for value in np.atleast_1d(self.best))
         ending = "converged" if self.converged else "stopped without converging"
         return f"Cost {self.cost:.4g} at ({point}); {ending}; {self.evaluations:,} evaluations"
 
