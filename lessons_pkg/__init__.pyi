@@ -38,4 +38,5 @@ from .simulation.particles import particle_filter as particle_filter
 from .simulation.rejection import abc as abc
 from .simulation.simulated import simulated_likelihood as simulated_likelihood
 from .source import show_source as show_source
+from .turns import Picture as Picture
 from .turns import Turn as Turn

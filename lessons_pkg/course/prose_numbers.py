@@ -18,7 +18,7 @@ from decimal import Decimal
 from nbformat import NotebookNode
 
 from .notebooks import holds_slides, printed_by
-from .turns import is_key
+from .turns import find_turns, is_key
 
 CELLS_BEFORE, CELLS_AFTER = 3, 1  # The code cells that count as nearby.
 DISTINCTIVE_DIGITS = 3
@@ -126,11 +126,13 @@ def _values(text: str) -> set[Decimal]:
     return {number.value for number in numbers_in(text)}
 
 
-def _nearby(code: list[NotebookNode], position: int) -> slice:
-    """Pick the code cells around a position. A turn's key goes with the cell before it."""
+def _nearby(code: list[NotebookNode], position: int, set_ups: list[NotebookNode]) -> slice:
+    """Pick the code cells around a position. A turn's set-up and key go with its solution."""
+    counts = [not is_key(cell) and cell not in set_ups for cell in code]
     start, stop = position, position + CELLS_AFTER
-    while start and sum(not is_key(cell) for cell in code[start:position]) < CELLS_BEFORE:
+    while start and sum(counts[start:position]) < CELLS_BEFORE:
         start -= 1
+    stop += any(cell in set_ups for cell in code[position:stop])
     return slice(start, stop + any(map(is_key, code[stop : stop + 1])))
 
 
@@ -139,13 +141,14 @@ def unsupported_numbers(notebook: NotebookNode) -> list[str]:
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     printed = [_values(printed_by(cell)) for cell in code]
     literals = [_values(re.sub(r"#.*|:[<>^+,\d]*\.\d+[efg%]", "", c.source)) for c in code]
+    set_ups = [turn.set_up_cell for turn in find_turns(notebook) if turn.set_up_cell]
     everything_printed = set().union(*printed)
     established: set[Decimal] = set()
     problems = []
     position = 0  # How many code cells have been seen.
     for index, cell in enumerate(notebook.cells):
         position += cell.cell_type == "code"
-        nearby = slice(None) if holds_slides(cell) else _nearby(code, position)
+        nearby = slice(None) if holds_slides(cell) else _nearby(code, position, set_ups)
         given = _values(str(cell.metadata.get("given", "")))
         exact = given.union(*literals[nearby])
         for number in quoted_numbers(prose_of(cell)):

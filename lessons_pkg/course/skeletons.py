@@ -44,11 +44,11 @@ def without_markers(solution: str) -> str:
     return re.sub(r"(?m) *# blank *$", "", source).replace("# blank: ", "# ").strip("\n")
 
 
-def as_function(source: str, name: str) -> str:
+def as_function(source: str, name: str, result: str = "answer") -> str:
     """Wrap a turn's code in a function, so that nothing that it assigns reaches the chapter."""
     body = re.sub(r"(?m)^( +)global ", r"\1nonlocal ", source.strip("\n"))
     body = textwrap.indent(re.sub(r"\n{3,}", "\n\n", body), "    ")
-    return f"def {name}():\n{body}\n    return answer"
+    return f"def {name}():\n{body}\n    return {result}"
 
 
 def _line(indent: str, code: str, hint: str) -> str:

@@ -21,17 +21,20 @@ def turn_problems(notebook: NotebookNode) -> Iterator[str]:
         return
     flow = Flow()
     owners: dict[str, int] = {}  # The turn that last bound each name.
+    shared: set[str] = set()  # The names from turns' set-ups, which later turns may use.
     for part in parts:
         is_turn = isinstance(part, TurnSource)
         if isinstance(part, TurnSource):
             yield from (f"turn {part.number} {fault}" for fault in _faults(part, flow))
-            code = f"{part.solved}\n{part.key_cell.source}"
+            set_up = part.set_up_cell.source if part.set_up_cell else ""
+            shared.update(*(statement.binds for statement in statements(set_up)))
+            code = f"{set_up}\n{part.solved}\n{part.key_cell.source}"
         else:
             code = part.source if part.cell_type == "code" else ""
         number = part.number if is_turn else 0
         for statement in statements(code):
             for name in sorted(flow.reached(statement.reads)):
-                if owners.get(name, 0) not in (0, number):
+                if owners.get(name, 0) not in (0, number) and not (is_turn and name in shared):
                     yield (
                         f"`{statement.source[:50]}` reads {name}, which turn {owners[name]} "
                         "assigns, but a reader may leave that turn blank"
@@ -51,20 +54,23 @@ def _faults(turn: TurnSource, chapter: Flow) -> Iterator[str]:
         yield "has a solution that does not assign `answer`"
     if turn.solution and count_figures(turn.solution):
         yield "draws a figure"
-    if re.search(r"slips: none\)$", printed_by(turn.key_cell)):
+    if "slips: none" in printed_by(turn.key_cell):
         yield "names no slip"
+    if "also: none" in printed_by(turn.key_cell):
+        yield "gives no other right way to write it, in `also`"
     key = re.search(r"Turn\((\S+) ± (\S+);", printed_by(turn.key_cell))
     if key and turn.skeleton:
         # Both are stored rounded, hence the tenth to spare.
         answer, within = float(key[1]), 1.1 * float(key[2])
-        shown = numbers_in(turn.printed.replace("−", "-"))
-        values = [
-            float(n.value) * scale for n in shown for scale in {1, 100 if n.percent else 1}
-        ]
+        # The answer is in the turn's own unit, so "12%" is also 12, and "1.6 million" is 1.6.
+        printed = turn.printed.replace("−", "-")
+        bare = re.sub(r"%|percent|thousand|\w+illion", "", printed)
+        values = [float(number.value) for number in numbers_in(f"{printed}\n{bare}")]
         if not any(abs(value - answer) <= within for value in values):
             yield "does not print its answer to enough digits for the site to accept it"
     own: set[str] = set()
-    for statement in [*solution, *statements(turn.key_cell.source)]:
+    set_up = statements(turn.set_up_cell.source if turn.set_up_cell else "")
+    for statement in [*set_up, *solution, *statements(turn.key_cell.source)]:
         shared = chapter.reached(statement.reads - own) - own
         for name in sorted(shared & (chapter.generators | statement.changes)):
             if name in chapter.latest and not chapter.latest[name].is_import:

@@ -1,9 +1,10 @@
-"""Find each "Your turn" in a chapter: its box, the solution's cell and the key's cell."""
+"""Find each "Your turn" in a chapter: its box, and the code cells that belong to it."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 from nbformat import NotebookNode
 
@@ -15,6 +16,7 @@ from .skeletons import has_blanks, skeleton, without_markers
 
 HINT, WORKED = "Hint", "Worked answer"
 KEY_CALL = re.compile(r"^(?:\w+\.)?Turn\(", re.MULTILINE)
+NAMES_A_FUNCTION = re.compile(r"Turn\(.*\bfunction *=", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class TurnSource:
     question: str
     hint: str
     worked: str
+    set_up_cell: NotebookNode | None  # What the turn needs and the chapter has not defined.
     solution: NotebookNode | None
     key_cell: NotebookNode
 
@@ -53,17 +56,27 @@ class TurnSource:
         return printed_by(self.solution).strip("\n") if self.solution else ""
 
     @property
-    def key(self) -> dict[str, str]:
-        """The encoded verdicts and the unit. Only a notebook run for the site has them."""
+    def runs_in_the_page(self) -> bool:
+        """Whether the key checks the reader's function, and not only their number."""
+        return bool(self.skeleton and NAMES_A_FUNCTION.search(self.key_cell.source))
+
+    @property
+    def key(self) -> dict[str, Any]:
+        """What `Turn` hands to the build. Only a notebook run for the site has it."""
         return self.key_cell.outputs[-1].data[KEY_TYPE]
+
+    @property
+    def precision(self) -> str:
+        """The words that say how many digits to give, or "" if the number is exact."""
+        return f", to {digits} significant digits" if (digits := self.key["digits"]) else ""
 
     def form(self) -> str:
         """Give the HTML that takes the reader's number, for turn.js to check."""
         unit = escape(self.key["unit"])
         return (
             f'<form class="turn-form" data-key="{self.key["key"]}" data-unit="{unit}">'
-            '<label>Your answer <input type="text" autocomplete="off" autocapitalize="off" '
-            f'spellcheck="false" enterkeyhint="go"> {unit}</label>'
+            f'<label>Your answer{self.precision} <span><input type="text" autocomplete="off" '
+            f'autocapitalize="off" spellcheck="false" enterkeyhint="go"> {unit}</span></label>'
             '<button>Check</button><p class="turn-verdict" role="status"></p></form>'
         )
 
@@ -115,14 +128,17 @@ def _read(cells: list[NotebookNode], index: int, number: int) -> TurnSource:
     folds = {part.argument: part for part in parts if part.name == "dropdown"}
     if not {HINT, WORKED} <= folds.keys():
         raise CourseError(f"It needs two dropdowns, titled {HINT!r} and {WORKED!r}.")
-    following = cells[index + 1 : index + 3]
+    following = cells[index + 1 : index + 4]
     count = next((n for n, cell in enumerate(following, start=1) if is_key(cell)), 0)
-    if not count or following[0].cell_type != "code":
+    if not count or any(cell.cell_type != "code" for cell in following[:count]):
         raise CourseError(
-            "After its box come the solution's code, if it has any, and then a cell that ends "
-            "with lp.Turn(...)."
+            "After its box come a cell of set-up and the solution's code, if it has them, and "
+            "then a cell that ends with lp.Turn(...)."
         )
-    solution = following[0] if count == 2 else None
+    set_up = following[0] if count == 3 else None
+    solution = following[count - 2] if count > 1 else None
+    if set_up and not NAMES_A_FUNCTION.search(following[2].source):
+        raise CourseError("Only a turn whose key has function= can have a cell of set-up.")
     if solution and has_blanks(solution.source):
         skeleton(solution.source)  # Report a stray marker now, with the cell's number.
     asked = [part for part in parts if part not in (folds[HINT], folds[WORKED])]
@@ -134,6 +150,7 @@ def _read(cells: list[NotebookNode], index: int, number: int) -> TurnSource:
         question="\n".join(part.source for part in asked).strip(),
         hint=folds[HINT].body,
         worked=folds[WORKED].body,
+        set_up_cell=set_up,
         solution=solution,
         key_cell=following[count - 1],
     )

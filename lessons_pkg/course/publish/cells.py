@@ -12,7 +12,7 @@ from ..skeletons import as_function
 from ..turns import HINT, WORKED, TurnSource
 
 FOLDED = "jp-MarkdownHeadingCollapsed"
-SKELETON, CHECK = "your-turn", "check"
+SET_UP, SKELETON, CHECK = "turn-set-up", "your-turn", "check"
 
 
 def folded_code(title: str, source: str, *tags: str) -> NotebookNode:
@@ -28,20 +28,31 @@ def exercise_cell(number: str, block: myst.Block) -> NotebookNode:
 
 
 def turn_cells(turn: TurnSource) -> Iterator[NotebookNode]:
-    """Give a turn's question and hint, its skeleton and its check."""
+    """Give a turn's question and hint, any set-up, its skeleton and its check."""
     hint = myst.plain(myst.Block(turn.hint, "dropdown", HINT))
     question = myst.without_directives(turn.question)
     yield new_markdown_cell(f"### {turn.title}\n\n{question}\n\n{hint}")
 
-    name = f"turn_{turn.number}"
-    unit = f" ({turn.key['unit']})" if turn.key["unit"] else ""
-    code = as_function(turn.skeleton or f"answer = ...  # your number{unit}", name)
-    advice = "# Replace each ... and run this cell. Then run the check below."
-    yield new_code_cell(f"{advice}\n{code}", metadata={"tags": [SKELETON]})
+    if set_up := turn.key.get("set_up"):
+        yield folded_code("Set-up for this turn: run this cell", set_up, SET_UP)
 
-    key = "\n".join(f'    "{line}"' for line in textwrap.wrap(turn.key["key"], 88))
-    check = f"import lessons_pkg as lp\n\nlp.Turn.check(\n    {name},\n{key},\n)"
+    unit = f" ({turn.key['unit']})" if turn.key["unit"] else ""
+    code = turn.skeleton or f"answer = ...  # your number{unit}{turn.precision}"
+    advice = "# Replace each ... and run this cell. Then run the check below."
+    yield new_code_cell(f"{advice}\n{work(turn, code)}", metadata={"tags": [SKELETON]})
+
+    lines = textwrap.wrap(turn.key.get("check") or turn.key["key"], 88)
+    key = "\n".join(f'    "{line}"' for line in lines)
+    check = f"import lessons_pkg as lp\n\nlp.Turn.check(\n    turn_{turn.number},\n{key},\n)"
     yield folded_code("Run this cell to check your answer", check, CHECK)
+
+
+def work(turn: TurnSource, code: str) -> str:
+    """Give a turn's code as the function that its check calls."""
+    result = "locals()  # all your variables, for the check"
+    return as_function(
+        code, f"turn_{turn.number}", result if turn.runs_in_the_page else "answer"
+    )
 
 
 def worked_answer(turn: TurnSource) -> NotebookNode:

@@ -48,9 +48,10 @@ class _Lab:
         self.solved: set[str] = set()  # The names that exercises' solutions have bound.
 
     def add_turn(self, turn: TurnSource) -> None:
-        own: set[str] = set()
-        self.need_code(turn.solution.source if turn.skeleton and turn.solution else "", own)
-        self.need_mentioned(f"{turn.question} {turn.hint}", own)
+        if not turn.runs_in_the_page:  # One that does brings its own set-up.
+            own: set[str] = set()
+            self.need_code(turn.solved if turn.skeleton else "", own)
+            self.need_mentioned(f"{turn.question} {turn.hint}", own)
         for kind, drawn in self.pictures.items():
             if drawn and _mentions(turn.question, kind):
                 self.wanted += drawn[-1]

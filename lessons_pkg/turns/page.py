@@ -1,0 +1,94 @@
+"""Run the text of a turn's editor, and report on it. The page's worker calls `attempt`."""
+
+import contextlib
+import io
+import json
+import traceback
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from .check import Check, Outcome, count_blanks, decode
+from .typed import refusal
+
+FILE = "<your code>"
+MOST_CHARACTERS, MOST_LINES = 5000, 100
+LONGEST_ERROR = 600
+# Where Python's own words would send a beginner the wrong way.
+ADVICE = {
+    "No module named": "Only NumPy and Python's standard library run in the page.",
+    "bitwise_xor": "Python writes a power as x**2, not x^2.",
+    "operand type(s) for ^": "Python writes a power as x**2, not x^2.",
+    "has no attribute 'ln'": "The natural log is np.log.",
+    "name 'ln'": "The natural log is np.log.",
+    "EOF when reading": "The page has no keyboard for input(). Write the value in the code.",
+}
+
+
+class Printer(io.TextIOBase):
+    """Pass on printed text at once, so that an endless loop shows it too, up to a limit."""
+
+    def __init__(self, send: Callable[[str], Any]) -> None:
+        self._send, self._characters, self._lines = send, MOST_CHARACTERS, MOST_LINES
+        self._cut = False
+
+    def write(self, text: str) -> int:
+        """Send as much of the text as there is still room for."""
+        if not self._cut:
+            kept = "".join(text[: self._characters].splitlines(keepends=True)[: self._lines])
+            self._characters -= len(kept)
+            self._lines -= kept.count("\n")
+            self._cut = kept != text
+            self._send(kept + "\n[The rest of the output is left out.]\n" * self._cut)
+        return len(text)
+
+
+def attempt(code: str, key: str, send: Callable[[str], Any]) -> str:
+    """Run a reader's code and its check. Give the verdict, error and picture as JSON."""
+    check, printer = Check(**decode(key)), Printer(send)
+    work, errors, outcome = check.start(), [], None
+
+    def warn(message: Any, _: Any, file: str, line: int, *__: Any) -> None:
+        printer.write(f"Warning{f' on line {line}' * (file == FILE)}: {message}\n")
+
+    with (
+        contextlib.redirect_stdout(printer),
+        contextlib.redirect_stderr(printer),
+        warnings.catch_warnings(),
+    ):
+        warnings.showwarning = warn  # type: ignore[assignment]
+        try:
+            if blanks := count_blanks(code):
+                advice = f"Replace each ... with your code ({blanks} left)."
+                return _report(Outcome(False, refusal(advice)))
+            exec(compile(code, FILE, "exec"), work)
+        except BaseException as error:  # exit() is the reader's too.
+            errors.append(error)
+        # A slip in the function often shows first as an error in the lines that use it.
+        if not errors or work.keys() >= set(check.needs):
+            try:
+                outcome = check.judge(work)
+            except BaseException as error:
+                errors.append(error)
+        drawing = None if errors else check.drawing(work)
+    if outcome is None or (errors and outcome.right):
+        outcome = Outcome(False, refusal("Your code stopped with an error."))
+    return _report(outcome, _explain(errors[0], code) if errors else None, drawing)
+
+
+def _report(outcome: Outcome, error: Any = None, drawing: Any = None) -> str:
+    return json.dumps({**outcome._asdict(), "error": error, "picture": drawing})
+
+
+def _explain(error: BaseException, code: str) -> dict[str, Any]:
+    """Give the reader's line that an error came from, and its last message."""
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((frame.lineno for frame in frames[::-1] if frame.filename == FILE), None)
+    words = str(error)
+    if isinstance(error, SyntaxError) and error.filename == FILE:
+        line, words = error.lineno, error.msg
+    notes = [note for note in getattr(error, "__notes__", []) if note.startswith("The check")]
+    notes += [advice for sign, advice in ADVICE.items() if sign in words]
+    source = dict(enumerate(code.split("\n"), start=1)).get(line or 0, "").strip()
+    last = f"{type(error).__name__}: {words[:LONGEST_ERROR]}".removesuffix(": ")
+    return {"line": line, "source": source[:LONGEST_ERROR], "text": "\n".join([last, *notes])}
