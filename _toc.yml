@@ -1,4 +1,4 @@
-# The order of the book. Drop, add or reorder lines: links, slides and homework follow.
+# The order of the book. Drop, add or reorder lines: links, slides, homework and routes follow.
 format: jb-book
 root: book/welcome
 parts:
@@ -43,6 +43,7 @@ parts:
       - file: book/chapters/capstone
   - caption: Practice
     chapters:
+      - file: book/review
       - file: book/first-hour
       - file: book/homework
       - file: book/project
@@ -69,3 +70,39 @@ parts:
   - caption: For contributors
     chapters:
       - file: book/reference/speed
+
+# The routes that the welcome page offers, beside the whole course. Each goes through `first`, then
+# `chapters`, then `last`, and through each of those in the order above. A dropped chapter is left
+# out, and so is a route that has none of its `chapters` left.
+meta:
+  routes:
+    short:
+      title: The short course
+      about: The core chapters, which need no others.
+      chapters: [least-squares, optimizers, coins-and-cookies, gaussian-to-least-squares,
+        poisson-counts, case-fatality, model-selection, tiny-network, bayes]
+    epidemiology:
+      title: Epidemiology
+      about: Fit an epidemic to imperfect reports, and learn what they cannot tell you.
+      first: &foundations [least-squares, optimizers, coins-and-cookies, gaussian-to-least-squares,
+        poisson-counts, case-fatality, model-selection]
+      chapters: [several-parameters, own-ode, overdispersion, observation-models, identifiability]
+      last: [trusting-estimates, bootstrap, forecasting, capstone]
+    ecology:
+      title: Ecology
+      about: Fit the cycles of populations, counts that are mostly zeros, and data in groups.
+      first: *foundations
+      chapters: [several-parameters, own-ode, overdispersion, groups]
+      last: [capstone]
+    pharmacology:
+      title: Pharmacology
+      about: Fit a virus under treatment, a trial with censored times, and a drug's course in the body.
+      first: *foundations
+      chapters: [several-parameters, own-ode, identifiability, awkward-errors, groups]
+      last: [capstone]
+    physics:
+      title: Physics
+      about: Read a covariance matrix, test and propagate error bars, and sample a posterior.
+      first: *foundations
+      chapters: [several-parameters, trusting-estimates, bootstrap, awkward-errors, bayes, mcmc]
+      last: [capstone]

@@ -18,7 +18,10 @@ from .address import read_address
 from .slides import STATIC
 
 # An explorer's script stays, to draw the positions that paper should show.
-UNPRINTED = "script:not(.explorer *), .headerlink, .toctree-wrapper, details.hide, .turn-form"
+UNPRINTED = (
+    "script:not(.explorer *), .headerlink, .toctree-wrapper, details.hide, .turn-form, "
+    ".turn-typed"
+)
 FOOTER = (
     '<div style="width:100%;text-align:center;font:9px sans-serif" class="pageNumber"></div>'
 )

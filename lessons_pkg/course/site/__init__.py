@@ -5,7 +5,19 @@ from typing import Any
 from sphinx.application import Sphinx
 
 from ..publish import buttons
-from . import assets, contents, data_tables, docstrings, folds, homework, links, outputs
+from . import (
+    assets,
+    contents,
+    data_tables,
+    docstrings,
+    folds,
+    homework,
+    links,
+    outputs,
+    progress,
+    review,
+    turns,
+)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -18,6 +30,9 @@ def setup(app: Sphinx) -> dict[str, Any]:
         docstrings,
         homework,
         folds,
+        turns,
+        progress,
+        review,
         buttons,
         assets,
     )

@@ -34,8 +34,6 @@ def drop_unused(app: Sphinx, page: str, template: str, context: dict[str, Any], 
 def setup(app: Sphinx) -> None:
     """Add our own scripts and styles, and connect to Sphinx's events."""
     app.connect("config-inited", lambda _, config: config.html_static_path.append(str(STATIC)))
-    app.add_css_file("turn.css")
-    for script in ("turn.js", "search.js"):
-        app.add_js_file(script, loading_method="defer")
+    app.add_js_file("search.js", loading_method="defer")
     app.connect("html-page-context", drop_unused, priority=900)
     app.connect("build-finished", copy_mathjax)

@@ -38,6 +38,7 @@ ORIGINAL_PAGES = (
     "book/chapters/simulation.ipynb",
     "book/chapters/particle-filter.ipynb",
     "book/chapters/capstone.ipynb",
+    "book/review.md",
     "book/first-hour.md",
     "book/homework.md",
     "book/project.md",

@@ -1,6 +1,6 @@
 // Check the number typed into a "Your turn", on a chapter's page or on a slide.
 
-(() => {
+window.Turns = (() => {
   const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
   // "1,200" is 1200 in Boston and 1.2 in Berlin, so it has two readings.
@@ -27,11 +27,12 @@
     text = text.replace(/\s/g, "").replace(/^[=≈~]/, "")
       .replace(/^([-+]?)10(?=\^|\*\*)/, "$11x10")
       .replace(/[x×*·]10(?:\^|\*\*)[({]?([-+]?\d+)[)}]?/, "e$1");
-    const parts = /^([-+]?)([\d.,]+)(e[-+]?\d+)?(?:[/⁄]([\d.]+))?(%?)$/.exec(text);
+    const parts = /^([-+]?)([\d.,]+)(e[-+]?\d+)?(?:[/⁄]([\d.,]+))?(%?)$/.exec(text);
     if (!parts) return [];
-    const [, sign, digits, power = "", denominator = 1, percent] = parts;
+    const [, sign, digits, power = "", denominator = "1", percent] = parts;
     return decimals(digits)
-      .map((plain) => Number(sign + plain + power) / denominator / (percent ? 100 : 1))
+      .flatMap((plain) => decimals(denominator).map((below) => Number(sign + plain + power) / below))
+      .map((value) => value / (percent ? 100 : 1))
       .filter(Number.isFinite);
   }
 
@@ -47,19 +48,44 @@
     return [right ? "right" : "wrong", message + readAs];
   }
 
+  // A turn has one verdict at a time, for its code or its number. `Backticks` mark code in it.
+  function tell(status, state, message) {
+    const turn = status.closest(".your-turn") ?? status.parentElement;
+    for (const other of turn.querySelectorAll(".turn-verdict")) {
+      other.replaceChildren();
+      delete other.parentElement.dataset.verdict;
+    }
+    if (state) status.parentElement.dataset.verdict = state;
+    if (state === "right" || state === "wrong") turn.dataset.state = state;
+    else delete turn.dataset.state;
+    status.append(...message.split("`").map((textContent, place) =>
+      (place % 2 ? Object.assign(document.createElement("code"), { textContent }) : textContent)));
+  }
+
+  // Judge what a form holds, and give the verdict.
+  function check(form) {
+    const [state, message] = judge(form.querySelector("input").value, form.dataset);
+    tell(form.querySelector(".turn-verdict"), state, message);
+    return state;
+  }
+
+  function report(form, state) {
+    const detail = { typed: form.querySelector("input").value, state, message: "" };
+    form.closest(".your-turn")?.dispatchEvent(new CustomEvent("worked", { detail }));
+  }
+
   addEventListener("submit", (event) => {
-    const form = event.target;
-    if (!form.matches(".turn-form")) return;
+    if (!event.target.matches(".turn-form")) return;
     event.preventDefault();
-    const [verdict, message] = judge(form.querySelector("input").value, form.dataset);
-    form.dataset.verdict = verdict;
-    form.querySelector(".turn-verdict").textContent = message;
+    report(event.target, check(event.target));
   });
 
   // A verdict must not stand beside a number that it was not given for.
   addEventListener("input", ({ target: { form } }) => {
     if (!form?.matches(".turn-form")) return;
-    delete form.dataset.verdict;
-    form.querySelector(".turn-verdict").textContent = "";
+    tell(form.querySelector(".turn-verdict"), "", "");
+    report(form, "");
   });
+
+  return { tell, check };
 })();

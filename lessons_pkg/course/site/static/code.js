@@ -1,0 +1,130 @@
+// Give each coding turn its editor and buttons, and show what comes of a run.
+
+(() => {
+  const make = (name, properties, ...children) => {
+    const element = Object.assign(document.createElement(name), properties);
+    element.append(...children);
+    return element;
+  };
+
+  // A phone's keyboard may curl quotes and join dots, even when it is asked not to.
+  const straighten = (text) => text.replace(/[‘’]/g, "'").replace(/[“”„]/g, '"').replaceAll("…", "...")
+    .replace(/[−–]/g, "-").replaceAll("\u00a0", " ");
+
+  function plainBox(parent, { text, attributes, changed }) {
+    const box = make("textarea", { value: text, rows: text.split("\n").length + 1, oninput: changed });
+    for (const [name, value] of Object.entries(attributes)) box.setAttribute(name, value);
+    return parent.appendChild(box);
+  }
+
+  function setUp(place) {
+    const turn = place.closest(".your-turn");
+    const skeleton = place.querySelector("pre").textContent.trimEnd();
+    const button = (text, onclick) => make("button", { type: "button", onclick }, text);
+    const runButton = button("Run", run), stopButton = button("Stop", Python.stop);
+    const resetButton = button("Reset", reset);
+    const frame = make("div", { className: "turn-editor" });
+    const meter = make("progress", { ariaLabel: "Download of Python" }), amount = make("span");
+    const loading = make("p", { className: "turn-loading", hidden: true }, meter, amount);
+    const status = make("p", { className: "turn-verdict", role: "status" });
+    const output = make("div", { className: "turn-output" });
+    const buttons = make("div", { className: "turn-buttons" }, runButton, stopButton, resetButton);
+    place.append(frame, buttons, status, loading, output);
+    runButton.title = "Ctrl+Enter or Shift+Enter";
+    let running = false, beforeReset;
+    setRunning(false);
+
+    const editor = (window.makeEditor ?? plainBox)(frame, {
+      text: skeleton,
+      attributes: {
+        "aria-label": `Your code for ${turn.querySelector(".admonition-title").textContent}`,
+        autocapitalize: "off", autocomplete: "off", autocorrect: "off", spellcheck: "false",
+        writingsuggestions: "false", tabindex: "0",
+      },
+      straighten,
+      changed: () => edited(),
+    });
+    frame.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.shiftKey)) return;
+      event.preventDefault();
+      event.stopPropagation();
+      run();
+    }, true);
+
+    const report = (detail) => turn.dispatchEvent(new CustomEvent("worked", { detail }));
+
+    function edited(replaced) {
+      beforeReset = replaced;
+      resetButton.textContent = replaced ? "Undo reset" : "Reset";
+      if (!running) Turns.tell(status, "", "");
+      report({ code: editor.value === skeleton ? null : editor.value, state: "", message: "" });
+    }
+
+    // Reset asks no question, since it can be undone.
+    function reset() {
+      if (running) Python.stop();
+      const replaced = editor.value;
+      editor.value = beforeReset ?? skeleton;
+      output.replaceChildren();
+      edited(beforeReset || replaced === skeleton ? undefined : replaced);
+    }
+
+    function setRunning(now) {
+      running = now;
+      if (!now && document.activeElement === stopButton) runButton.focus();
+      stopButton.hidden = !now;
+      runButton.ariaDisabled = String(now);
+    }
+
+    function run() {
+      if (running) return;
+      const code = editor.value;
+      const printed = make("pre", { className: "turn-printed" });
+      output.replaceChildren(printed);
+      setRunning(true);
+      const say = (words) => status.textContent === words || Turns.tell(status, "", words);
+      say("Starting Python…");
+      Python.run(straighten(code), place.dataset.check, (news) => {
+        loading.hidden = !news.bytes;
+        if (news.bytes) {
+          say("Downloading Python. This happens once, for the whole course.");
+          const [loaded, all] = [Math.min(news.loaded, news.bytes), news.bytes].map((bytes) => bytes / 1e6);
+          meter.value = loaded / all;
+          amount.textContent = `${loaded.toFixed(1)} of ${all.toFixed(0)} MB`;
+        } else if (news.starting) say("Starting Python…");
+        else if (news.running) say("Running…");
+        else if ("printed" in news) printed.append(news.printed);
+        else finish(news, code);
+      });
+    }
+
+    function finish({ report: result, unavailable, crashed }, code) {
+      setRunning(false);
+      if (unavailable) {
+        const advice = "Try Run again, or work out the number and type it below.";
+        turn.querySelector(".turn-typed").open = true;
+        return Turns.tell(status, "", `Python could not load: ${unavailable}. ${advice}`);
+      }
+      if (!result) return Turns.tell(status, "", crashed ? `Python gave up: ${crashed}` : "Stopped.");
+      const { right, message, error, picture } = result;
+      if (error) {
+        const where = error.line ? `Line ${error.line}: ${error.source}\n` : "";
+        output.append(make("pre", { className: "turn-error" }, where + error.text));
+      }
+      if (picture) output.append(drawPicture(picture, Math.min(output.clientWidth, 560)));
+      if (editor.value !== code) return Turns.tell(status, "", "You changed the code while it ran. Run it again.");
+      const state = right ? "right" : "wrong";
+      Turns.tell(status, state, message);
+      if (error) status.append(make("span", { className: "visually-hidden" }, ` ${output.querySelector(".turn-error").textContent}`));
+      report({ code: code === skeleton ? null : code, state, message });
+    }
+
+    turn.addEventListener("restore", ({ detail: { code, state, message } }) => {
+      if (running) return;
+      if (editor.value !== (code ?? skeleton)) editor.value = code ?? skeleton;
+      Turns.tell(status, state ?? "", message ?? "");
+    });
+  }
+
+  document.querySelectorAll(".turn-code").forEach(setUp);
+})();
