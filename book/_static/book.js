@@ -46,6 +46,24 @@
     if (target.closest?.("a[href^='#']")) target.closest("dialog")?.close();
   }, true);
 
+  // The theme puts the list of chapters back where it was on the last page, and the drawer at
+  // its top. Either may hide the chapter that is open.
+  function showCurrentPage() {
+    const list = document.querySelector(".bd-sidebar-primary");
+    const link = list?.querySelector("a.current");
+    if (!link) return;
+    const box = list.getBoundingClientRect(), line = link.getBoundingClientRect();
+    if (line.top < box.top || line.bottom > Math.min(box.bottom, innerHeight)) {
+      list.scrollBy({ top: line.top - box.top - box.height / 3, behavior: "instant" });
+    }
+  }
+  addEventListener("DOMContentLoaded", () => {
+    showCurrentPage();
+    const drawer = document.getElementById("pst-primary-sidebar-modal");
+    const changes = { attributeFilter: ["open", "class"] }; // The list moves in and out of it.
+    if (drawer) new MutationObserver(showCurrentPage).observe(drawer, changes);
+  });
+
   // Paper is white, and has no folds. Code that the chapter hides stays hidden.
   const page = document.documentElement.dataset;
   let openedForPrint = [], screenTheme;

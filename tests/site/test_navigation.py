@@ -1,8 +1,10 @@
-"""Finding one's way: the front door, the phone menu, the theme switch and search."""
+"""Finding one's way: the front door, the menus, the theme switch and search."""
 
 from urllib.parse import quote
 
+import pytest
 from bs4 import BeautifulSoup
+from playwright.sync_api import expect
 
 # Each search would cost a page's load, so ask for the hits in their order directly.
 SEARCH = "term => Search.ranked(term).map(hit => hit[0] + hit[2])"
@@ -18,6 +20,20 @@ def test_the_front_door_opens_the_book_and_the_phone_menu_works(visit, site_url,
         page.locator(".bd-header-article .primary-toggle").tap()
         page.locator("dialog[open] .bd-links a").last.tap()
         page.wait_for_url(f"**/{book.docname(book.pages[-1])}.html")
+        assert seen.problems == []
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_list_of_chapters_shows_the_page_that_is_open(visit, site_url, book, width):
+    first, last = (f"{site_url}{book.docname(book.pages[n])}.html" for n in (1, -1))
+    with visit(first, viewport={"width": width, "height": 700}) as seen:
+        for url in (last, first):  # The theme remembers where the list was on the page before.
+            seen.go(url)
+            if width == 390:
+                seen.page.locator(".bd-header-article .primary-toggle").click()
+            current = seen.page.locator(".bd-links a.current")
+            expect(current).to_be_in_viewport(ratio=0.9)
+            assert seen.page.evaluate("scrollY") == 0
         assert seen.problems == []
 
 
