@@ -1,5 +1,5 @@
-// Show Sphinx's search results with a definition first, a readable excerpt for each, and a link
-// that opens at the passage and marks the words.
+// Show Sphinx's search results with a definition first and the sections that teach it next, a
+// readable excerpt for each, and a link that opens at the passage and marks the words.
 
 (() => {
   const MAX_EXCERPTS = 20; // Each costs the download of a page.
@@ -38,11 +38,17 @@
         .filter(([, , isMain]) => isMain)
         .map(([page, id]) => [docnames[page], titles[page], `#${id}`]));
     const exact = [plain(query), plain(query).replace(/s$/, "")].flatMap(defining);
+    const taught = JSON.parse(document.getElementById("taught").textContent);
+    const teaching = exact.flatMap(([page, , anchor]) => taught[page + anchor] ?? [])
+      .map(([page, heading, anchor]) => {
+        const title = titles[docnames.indexOf(page)];
+        return [page, heading ? `${title} > ${heading}` : title, anchor];
+      });
     const termAt = new Map(Object.entries(indexentries)
       .flatMap(([term, places]) => places.map(([, id]) => [`#${id}`, term]))
       .filter(([anchor]) => anchor.startsWith("#term-")));
     const seen = new Set();
-    return [...exact, ...hits]
+    return [...exact, ...teaching, ...hits]
       .filter(([page, , anchor]) => !seen.has(page + anchor) && seen.add(page + anchor))
       .map(([page, title, anchor]) =>
         [page, termAt.has(anchor) ? `${title} > ${termAt.get(anchor)}` : title, anchor]);
@@ -51,9 +57,7 @@
   // Pick a term's definition, or else the paragraph that has the phrase or most of its words.
   function passage(page, anchor, query, words) {
     const target = page.getElementById(anchor.slice(1)) ?? page.querySelector("article");
-    let definition = target;
-    while (definition?.matches("dt")) definition = definition.nextElementSibling;
-    if (definition?.matches("dd")) return definition.querySelector("p");
+    if (target.matches("dt")) return Excerpts.definition(target);
     const score = (paragraph) => {
       const text = plain(paragraph.textContent);
       const bold = [...paragraph.querySelectorAll("strong")].map((term) => plain(term.textContent));
@@ -65,36 +69,17 @@
     return paragraphs.reduce((best, next) => (score(next) > score(best) ? next : best), paragraphs[0]);
   }
 
-  let mathjax;
-  async function typeset(element) {
-    mathjax ??= new Promise((loaded) => {
-      window.MathJax = { options: { enableMenu: false }, startup: { typeset: false } };
-      const src = `${root}_static/mathjax/tex-svg-full.js`;
-      document.head.append(Object.assign(document.createElement("script"), { src, onload: loaded }));
-    }).then(() => MathJax.startup.promise);
-    await (mathjax = mathjax.then(() => MathJax.typesetPromise([element])));
-  }
-
-  const pages = new Map();
   async function addExcerpt(item, [name, , anchor], query, words) {
-    if (!pages.has(name)) {
-      const html = fetch(`${root}${name}.html`).then((reply) => reply.text());
-      pages.set(name, html.then((text) => new DOMParser().parseFromString(text, "text/html")));
-    }
-    const paragraph = passage(await pages.get(name), anchor, query, words);
+    const paragraph = passage(await Excerpts.page(`${root}${name}.html`), anchor, query, words);
     if (!paragraph) return;
     const link = item.firstChild;
     if (!anchor) link.hash = paragraph.closest("section[id]")?.id ?? "";
     const excerpt = document.createElement("p");
     excerpt.className = "context";
-    excerpt.append(...paragraph.cloneNode(true).childNodes);
-    excerpt.querySelectorAll("img").forEach((image) => image.remove());
-    for (const inner of excerpt.querySelectorAll("a[href]")) {
-      inner.href = new URL(inner.getAttribute("href"), link.href);
-    }
+    excerpt.append(...Excerpts.copy(paragraph, link.href));
     item.append(excerpt);
     mark(excerpt, words);
-    if (excerpt.querySelector(".math")) await typeset(excerpt);
+    await Excerpts.typeset(excerpt);
   }
 
   function showResults(query) {
