@@ -17,7 +17,7 @@ import nbformat
 import pytest
 import yaml
 from filelock import FileLock
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from lessons_pkg.course.book import find_book
 from lessons_pkg.course.chromium import find_chromium
@@ -35,7 +35,10 @@ SLOW_MODULES = [
     "tests/homework/test_running.py",
     "tests/homework/test_sets.py",
     "tests/book/test_build.py",
+    "tests/reader/test_every_turn.py",
     "tests/publish/test_turns.py",
+    "tests/reader/test_progress.py",
+    "tests/reader/test_python.py",
     "tests/publish/test_install.py",
     "tests/publish/test_serve.py",
     "tests/publish/test_pdf.py",
@@ -121,7 +124,7 @@ def site(book, lessons, once):
 def make_book():
     """Write a small book with the real settings, from paths and their Markdown or cells."""
 
-    def make(folder, pages):
+    def make(folder, pages, **settings):
         shutil.copytree(ROOT / "book/_static", folder / "book/_static", dirs_exist_ok=True)
         shutil.copy(ROOT / "_config.yml", folder)
         pages = {"book/welcome.md": "# Welcome\n", **pages}
@@ -131,7 +134,7 @@ def make_book():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(content, encoding="utf-8")
         first, *rest = (name.rpartition(".")[0] for name in pages)
-        toc = {"format": "jb-book", "root": first}
+        toc = {"format": "jb-book", "root": first, **settings}
         if rest:
             toc["chapters"] = [{"file": name} for name in rest]
         (folder / "_toc.yml").write_text(yaml.safe_dump(toc), encoding="utf-8")
@@ -190,9 +193,54 @@ def browser(chromium):
 
 
 @dataclass
+class PageTurn:
+    """A turn on an open page, worked as a reader would."""
+
+    box: Locator
+
+    @property
+    def editor(self):
+        return self.box.locator("textarea, [contenteditable]")
+
+    @property
+    def code(self):
+        return "\n".join(self.editor.locator(".cm-line").all_text_contents())
+
+    @property
+    def state(self):
+        return self.box.get_attribute("data-state")
+
+    @property
+    def said(self):
+        return "".join(self.box.get_by_role("status").all_text_contents())
+
+    @property
+    def worked(self):
+        return self.box.locator("details").last.locator("pre").last.text_content()
+
+    def button(self, name):
+        return self.box.get_by_role("button", name=name, exact=True)
+
+    def run(self, code=None):
+        if code is not None:
+            self.editor.fill(code)
+        self.button("Run").click()
+        self.button("Stop").wait_for(state="hidden")
+        return self.state
+
+    def type(self, number):
+        self.box.get_by_label("Your answer").fill(number)
+        self.button("Check").click()
+        return self.state
+
+
+@dataclass
 class Visit:
     page: Page
     problems: list[str] = field(default_factory=list)
+
+    def turn(self, number):
+        return PageTurn(self.page.locator(".your-turn").nth(number - 1))
 
     def go(self, url):
         """Move on to another page of the same host, which costs less than a new window."""

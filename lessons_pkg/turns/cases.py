@@ -119,7 +119,7 @@ def describe(results: Floats) -> str:
 
 
 def _show(values: Floats, digits: int) -> str:
-    formatter: Any = {"float": lambda value: f"{float(f'{value:.{digits}g}'):g}"}
+    formatter: Any = {"float": lambda value: f"{float(f'{value:.{digits}g}'):.10g}"}
     text = np.array2string(
         np.asarray(values), separator=", ", threshold=6, edgeitems=2, formatter=formatter
     )

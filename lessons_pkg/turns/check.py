@@ -89,6 +89,16 @@ class Check:
         tried = zip(self.cases, results, self.right, strict=True)
         return _wrong(next(_difference(*each) for each in tried if not agrees(*each[1:])))
 
+    def fault_in(self, work: Mapping[str, Any]) -> str:
+        """Say what is wrong with the function, if code that stopped early got to define it.
+
+        A slip in the function often shows first as an error in the lines that use it.
+        """
+        with contextlib.suppress(Exception, SystemExit):
+            if work.keys() >= set(self.needs) and not (outcome := self.judge(work)).right:
+                return outcome.message
+        return ""
+
     def drawing(self, work: Mapping[str, Any]) -> dict[str, Any] | None:
         """Draw the reader's result, right or wrong, unless it is in no state to be drawn."""
         if self.picture:

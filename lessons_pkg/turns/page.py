@@ -46,7 +46,7 @@ class Printer(io.TextIOBase):
 def attempt(code: str, key: str, send: Callable[[str], Any]) -> str:
     """Run a reader's code and its check. Give the verdict, error and picture as JSON."""
     check, printer = Check(**decode(key)), Printer(send)
-    work, errors, outcome = check.start(), [], None
+    work = check.start()
 
     def warn(message: Any, _: Any, file: str, line: int, *__: Any) -> None:
         printer.write(f"Warning{f' on line {line}' * (file == FILE)}: {message}\n")
@@ -62,18 +62,10 @@ def attempt(code: str, key: str, send: Callable[[str], Any]) -> str:
                 advice = f"Replace each ... with your code ({blanks} left)."
                 return _report(Outcome(False, refusal(advice)))
             exec(compile(code, FILE, "exec"), work)
+            return _report(check.judge(work), drawing=check.drawing(work))
         except BaseException as error:  # exit() is the reader's too.
-            errors.append(error)
-        # A slip in the function often shows first as an error in the lines that use it.
-        if not errors or work.keys() >= set(check.needs):
-            try:
-                outcome = check.judge(work)
-            except BaseException as error:
-                errors.append(error)
-        drawing = None if errors else check.drawing(work)
-    if outcome is None or (errors and outcome.right):
-        outcome = Outcome(False, refusal("Your code stopped with an error."))
-    return _report(outcome, _explain(errors[0], code) if errors else None, drawing)
+            advice = check.fault_in(work) or refusal("Your code stopped with an error.")
+            return _report(Outcome(False, advice), _explain(error, code))
 
 
 def _report(outcome: Outcome, error: Any = None, drawing: Any = None) -> str:

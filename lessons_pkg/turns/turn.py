@@ -4,6 +4,7 @@ import inspect
 import math
 import os
 import textwrap
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from types import FunctionType
@@ -119,7 +120,9 @@ class Turn:
         if not os.environ.get("LESSONS_STATIC"):
             return {}
         key = {"key": encode(self._number.verdicts()), "unit": self.unit}
-        parts: dict[str, Any] = {"digits": self._number.digits, "slips": self.slips}
+        parts: dict[str, Any] = {"digits": self._number.digits}
+        # Only the tests read these and the code below, which reach no reader.
+        parts |= {"answer": self.answer, "slips": list(self.slips.items())}
         if coding := self._coding:
             parts |= {"check": coding.check.encoded(), "set_up": coding.check.set_up}
             parts |= {"wrong_code": coding.slips, "right_code": coding.also}
@@ -149,7 +152,14 @@ class Turn:
 def _check_code(work: Callable[[], Any], check: Check) -> None:
     # Later cells of the chapter may have given the set-up's names other values by now.
     names = work.__globals__ | check.start()
-    made = FunctionType(work.__code__, names, closure=work.__closure__)()
+    try:
+        made = FunctionType(work.__code__, names, closure=work.__closure__)()
+    except Exception as error:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if not (advice := check.fault_in(frames[1].f_locals)):
+            raise
+        print(f"✗ {advice}\nYour code then stopped with {type(error).__name__}: {error}")
+        return
     if not isinstance(made, dict):
         print("✗ The check needs the cell's last line to stay `return locals()`.")
         return

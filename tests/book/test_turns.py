@@ -8,9 +8,11 @@ from lessons_pkg import Turn
 from lessons_pkg.course.dataflow import Flow, statements, with_their_needs
 from lessons_pkg.course.deck_checks import deck_problems
 from lessons_pkg.course.errors import CourseError
+from lessons_pkg.course.leaks import leaks
 from lessons_pkg.course.prose_numbers import unsupported_numbers
 from lessons_pkg.course.skeletons import as_function, skeleton
 from lessons_pkg.course.turn_checks import turn_problems
+from lessons_pkg.course.turns import find_turns
 from lessons_pkg.turns import KEY_TYPE
 
 BOX = (
@@ -234,3 +236,28 @@ def test_a_sound_deck_passes_and_its_numbers_are_checked():
 )
 def test_a_faulty_deck_is_named(old, new, message):
     assert message in " ".join(deck_problems(with_deck(DECK.replace(old, new))))
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("def cost(b):\n    return np.sum((v - b * d) ** 2)", True),
+        ("for k in ks:\n    r = data.y - k * f(x)\n    s = np.sum(r**2)", True),
+        ("def cost(b):\n    return np.sum(np.abs(v - b * d))", False),
+        ("a = y - m * x\nb = np.sum(z**2)", False),
+    ],
+)
+def test_an_answer_is_found_under_other_names(code, shown):
+    solution = "def f(m):\n    r = y - m * x  # blank\n    return np.sum(r**2)  # blank"
+    turns = find_turns(with_turn(solution=ran(solution, "")))
+    assert bool(list(leaks(turns, [code]))) == shown
+
+
+def test_the_chapter_may_not_lean_on_a_turn_s_set_up():
+    notebook = with_turn(
+        key=ran("lp.Turn(answer, function=f)", "Turn(37 ± 0; cases: 1; slips: 1; also: none)"),
+        after=new_code_cell("print(extra)"),
+    )
+    notebook.cells.insert(2, new_code_cell("extra = 1"))
+    problems = " ".join(turn_problems(notebook))
+    assert "reads extra, which turn 1 assigns" in problems and "no other right way" in problems

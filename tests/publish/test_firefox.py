@@ -1,4 +1,4 @@
-"""An explorer and a turn in Firefox.
+"""An explorer and both kinds of turn in Firefox.
 
 Playwright drives only its own build of Firefox, so this speaks WebDriver BiDi to the system's.
 """
@@ -13,9 +13,18 @@ from itertools import count
 import pytest
 import websocket
 
+from lessons_pkg.course.notebooks import read_notebook
+from lessons_pkg.course.turns import find_turns
+
 ENTER, RIGHT = "\ue007", "\ue014"
 # With no names to look up, Firefox can reach nothing but the test's own server.
 PREFERENCES = 'user_pref("network.dns.disabled", true);\nuser_pref("network.proxy.type", 0);\n'
+
+SELECT_ALL = "new KeyboardEvent('keydown', {key: 'a', ctrlKey: true})"
+VERDICT = """matches("*") && new Promise(done => setInterval(() => {
+    const place = document.querySelector(".turn-code");
+    if (place.querySelector("button[hidden]")) done(place.querySelector("p").innerText);
+}, 50))"""
 
 
 class Tab:
@@ -82,3 +91,25 @@ def test_an_explorer_and_a_turn_work_by_keyboard(small_book, serve, firefox):
     assert firefox.ask(".turn-verdict", "innerText") == "Not yet. Try the hint."
     firefox.type(".your-turn input", "0" + ENTER)
     assert firefox.ask(".turn-verdict", "innerText") == "Right."
+
+
+def test_a_coding_turn_refuses_its_blanks_and_passes_when_filled(book, site_url, firefox):
+    chapter, turn = next(
+        (chapter, turn)
+        for chapter in book.chapters
+        for turn in find_turns(read_notebook(chapter))
+        if turn.runs_in_the_page
+    )
+    firefox.go(f"{site_url}{book.docname(chapter)}.html")
+
+    def run():
+        firefox.type(".turn-buttons button", ENTER)
+        return firefox.ask(".turn-code", VERDICT)
+
+    assert run().startswith("Not yet. Replace each ...")
+    firefox.ask(".cm-content", "focus()")
+    firefox.ask(".cm-content", f"dispatchEvent({SELECT_ALL})")
+    firefox.ask(".cm-content", f"ownerDocument.execCommand('insertText', 0, {turn.solved!r})")
+    assert run() == "Right."
+    firefox.go(f"{site_url}{book.docname(chapter)}.html")
+    assert firefox.ask(".your-turn:has(.turn-code)", "dataset.state") == "right"

@@ -9,11 +9,13 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from lessons_pkg.course.book import find_book
 from lessons_pkg.course.cache import executed
+from lessons_pkg.course.leaks import leaks
 from lessons_pkg.course.notebooks import code_cells, printed_by, read_notebook, run
-from lessons_pkg.course.publish.cells import CHECK, SKELETON
+from lessons_pkg.course.publish.cells import CHECK, SKELETON, work
 from lessons_pkg.course.publish.downloads import lab_name
-from lessons_pkg.course.skeletons import as_function
 from lessons_pkg.course.turns import find_turns
+from lessons_pkg.turns.check import decode
+from lessons_pkg.turns.typed import refusal
 
 BOOK = find_book(Path(__file__).parent)
 
@@ -23,6 +25,8 @@ TYPED = [
     *((0, text, "right") for text in ["2.18e3", "2.18 × 10³", "2,18*10^3", "2.180,5"]),
     *((0, text, "right") for text in ["2180 km/s", "+2181", "2,180.5", "２１８０"]),
     *((1, text, "right") for text in ["0,125", ".125", "1/8", "12.5%", "12,5 %", "125E−3"]),
+    *((1, text, "right") for text in ["0.13", "0,12", "0,2/1,6", "125/1,000"]),
+    (0, "2200", "right"),
     *((0, text, "wrong") for text in ["2182", "2.180", "0", "10^3", "21,80"]),
     *((0, text, "unread") for text in ["", "many", "21 80", "1,2,3", "1/0", "1e999", "2180 m"]),
 ]
@@ -44,11 +48,13 @@ def test_a_number_is_read_as_people_type_it(small_book, serve, visit):
         assert answer(0, "1090") == "Not yet. That is <b>half</b>."
         assert answer(0, "−2180") == "Not yet. Check the sign."
         assert answer(0, "2,180") == "Right. (The comma was read as in 2180.)"
-        assert answer(1, "0.13").startswith("Close")
+        assert "percent" in answer(1, "12.5")
+        assert answer(1, "0.128").startswith("Close")
         seen.page.keyboard.press("Backspace")
         assert forms[1].get_by_role("status").inner_text() == ""
 
         box = seen.page.locator(".your-turn").first
+        assert "to 2 significant digits" in box.inner_text()
         assert "return ...  # add it to itself" in box.inner_text()
         assert not re.search(r"x \+ x|doubled 2180|Here is how|Think of", box.inner_text())
         box.get_by_text("Worked answer").click()
@@ -70,9 +76,34 @@ def blank_then_filled(notebook, turns):
             turn = next(turns)
             number = re.search(r"Turn\((\S+)", printed_by(turn.key_cell))[1]
             code = turn.solved if turn.skeleton else f"answer = {number}"
-            filled = new_code_cell(as_function(code, f"turn_{turn.number}"))
+            filled = new_code_cell(work(turn, code))
             cells += [filled, new_code_cell(cell.source, metadata=cell.metadata)]
     return cells
+
+
+def slipped(download, turns):
+    """Try each coding turn's slips, once the chapter has run on and reused its names."""
+    checks = [cell for cell in download.cells if tagged(cell, CHECK)]
+    for turn, check in zip(turns, checks, strict=True):
+        for advice, code in turn.key.get("wrong_code", {}).items():
+            yield new_code_cell(f"{work(turn, code)}\n{check.source}"), f"✗ {refusal(advice)}"
+
+
+# Hand each function that a lab defines to each check, in place of the reader's.
+FUNCTIONS_THAT_PASS = """\
+def _passes(check, function):
+    try:
+        return check.judge(dict.fromkeys(check.needs, function)).right
+    except Exception:
+        return False
+
+from lessons_pkg.turns.check import Check as _Check, decode as _decode
+print([
+    name
+    for name, value in list(globals().items()) if hasattr(value, "__code__")
+    if value.__module__ == "__main__" and not name.startswith(("_", "turn_"))
+    for key in KEYS if _passes(_Check(**_decode(key)), value)
+])"""
 
 
 def check_download_and_lab(book, chapter):
@@ -84,15 +115,20 @@ def check_download_and_lab(book, chapter):
     published = list(map(printed_by, plain))
 
     # One kernel serves both, to save time.
-    cells = [*blank_then_filled(download, turns), new_code_cell("%reset -f")]
-    cells += blank_then_filled(lab, turns)
+    slips = list(slipped(download, turns))
+    keys = [turn.key["check"] for turn in turns if turn.runs_in_the_page]
+    search = new_code_cell(FUNCTIONS_THAT_PASS.replace("KEYS", repr(keys)))
+    cells = [*blank_then_filled(download, turns), *(cell for cell, _ in slips)]
+    cells += [new_code_cell("%reset -f"), *blank_then_filled(lab, turns), search]
     notebook = new_notebook()
     notebook.cells = cells
     run(notebook, chapter)
     said = [printed_by(cell) for cell in cells if tagged(cell, CHECK)]
     assert len(said) == 4 * len(turns)
     assert all(text.startswith("Still blank") for text in said[::2]), said
-    assert all(text.endswith(": Right.\n") for text in said[1::2]), said
+    assert all(re.search(r"^✓ (.*: )?Right.$", text, re.M) for text in said[1::2]), said
+    assert [advice for cell, advice in slips if advice not in printed_by(cell)] == []
+    assert printed_by(search).strip() == "[]"
     assert list(map(printed_by, plain)) == published
 
 
@@ -107,6 +143,10 @@ def check_lab_has_no_answers(book, chapter):
     skeletons = [cell.source for cell in lab.cells if tagged(cell, SKELETON)]
     for turn, skeleton in zip(find_turns(source), skeletons, strict=True):
         assert "..." in skeleton and turn.worked not in text
+    turns = find_turns(executed(book, chapter))
+    encoded = [decode(turn.key["check"]) for turn in turns if turn.runs_in_the_page]
+    hidden = [check[part] for check in encoded for part in ("set_up", "helpers")]
+    assert list(leaks(turns, [*(cell.source for cell in code_cells(lab)), *hidden])) == []
     in_solution = False
     for cell in source.cells:
         for edge in re.findall(r"\{solution-(start|end)\}", cell.source):

@@ -1,7 +1,5 @@
 """Every page that `_toc.yml` lists, in Chromium, under a sub-path, with other hosts blocked."""
 
-import base64
-import json
 import re
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from lessons_pkg.course.book import find_book
 from lessons_pkg.course.cache import executed
 from lessons_pkg.course.notebooks import printed_by
 from lessons_pkg.course.turns import find_turns
+from lessons_pkg.turns.typed import refusal
 
 BOOK = find_book(Path(__file__).parent)
 
@@ -27,11 +26,13 @@ def attempts(source, site):
     found = []
     for turn in turns:
         answer = re.search(r"Turn\((\S+)", printed_by(turn.key_cell))[1]
-        verdicts = json.loads(base64.b64decode(turn.key["key"]))
-        count = printed_by(turn.key_cell).partition("slips:")[2].count(",") + 1
-        slips = [(repr((v[0] + v[1]) / 2), ("wrong", v[3])) for v in verdicts[1 : 1 + count]]
+        rounded = f"{turn.key['answer']:.{turn.key['digits'] or 12}g}"
+        # Two slips in the code may lead to one number, which then gets the first one's advice.
+        advice = {value: words for words, value in reversed(turn.key["slips"])}
+        slips = [(repr(value), ("wrong", refusal(words))) for value, words in advice.items()]
         wrong = ("-98765.4321e7", ("wrong", "Not yet. Try the hint."))
-        found.append([(answer, ("right", "Right.")), *slips, wrong])
+        right = ("right", "Right.")
+        found.append([(answer, right), (rounded, right), *slips, wrong])
     return found
 
 

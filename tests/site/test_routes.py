@@ -7,9 +7,11 @@ import nbformat
 import pytest
 
 from lessons_pkg.course.book import find_book
+from lessons_pkg.course.routes import ALLOWANCE
+from lessons_pkg.course.site.progress import routes_of
+from lessons_pkg.course.tasks import questions
 
 BOOK = find_book(Path(__file__).parent)
-WELCOME = BOOK.root / "book/welcome.md"
 GUIDE = BOOK.root / "book/teaching/guide.md"
 
 
@@ -50,14 +52,26 @@ def test_a_missing_or_late_chapter_is_caught():
     )
 
 
-def test_the_short_course_and_each_field_s_route_stand_alone(needs):
-    core = chapters_in(section(WELCOME, "The short course"))
-    assert len(core) == 9
-    assert too_early(core, needs) == []
-    preamble, *routes = section(WELCOME, "A route for your field").split("\n: ")
-    assert len(routes) == 4
-    for route in routes:
-        assert too_early([*core[:7], *chapters_in(route), *chapters_in(preamble)], needs) == []
+def test_each_route_stands_alone(needs):
+    routes = {route.name: [path.stem for path in route.chapters] for route in routes_of(BOOK)}
+    assert list(routes) == [
+        "whole",
+        "short",
+        "epidemiology",
+        "ecology",
+        "pharmacology",
+        "physics",
+    ]
+    assert len(routes["short"]) == 9
+    for route in routes.values():
+        assert too_early(route, needs) == []
+
+
+@pytest.mark.parametrize("path", BOOK.chapters, ids=lambda path: path.stem)
+def test_a_chapter_gives_its_minutes_and_each_question_its_section(path):
+    chapter = nbformat.read(path, 4)
+    assert re.search(r"\d", ALLOWANCE.search("".join(c.source for c in chapter.cells))[1])
+    assert {question.section for question in questions(chapter)}.isdisjoint({"quick-questions"})
 
 
 @pytest.mark.parametrize("weeks", [10, 14])

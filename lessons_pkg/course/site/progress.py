@@ -48,7 +48,8 @@ class Routes(ChapterList):
         for route in routes_of(book):
             card = nodes.container(classes=["route"])
             card += nodes.rubric(text=route.title)
-            card += nodes.paragraph(text=f"{route.about} {route.length}.".strip())
+            card += nodes.paragraph(text=route.about)
+            card += nodes.paragraph(text=route.length, classes=["route-length"])
             card += raw(
                 f'<button type="button" data-route="{escape(route.name)}" aria-pressed="false">'
                 f'Choose<span class="visually-hidden"> {escape(route.title)}</span></button>'
