@@ -16,6 +16,7 @@ TOPICS = (
     "posterior",
     "networks",
     "explorers",
+    "page",
     "building",
     "grading",
 )

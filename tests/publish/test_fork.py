@@ -74,6 +74,10 @@ class Fork:
         sets = [name.removesuffix("-homework.ipynb") for name in files if "-homework" in name]
         with_sets = [slug for slug in slugs if (self.root / f"exercises/{slug}.ipynb").exists()]
         assert [slug for slug in sets if slug in {*slugs, *dropped}] == with_sets
+        whole, *routes = self.page("book/welcome").select(".route")
+        assert f"{len(slugs)} chapters" in whole.text and routes
+        for route in routes:
+            assert f"{len(route.select('li a'))} chapters" in route.text
         for path in html.glob("book/**/*.html"):
             linked = re.findall(
                 r'href="[^":]*?([\w-]+)\.html', path.read_text(encoding="utf-8")
@@ -162,6 +166,7 @@ def test_a_new_instructor_can_follow_the_guide(book, fork, examples):
         assert page.select("figure.explorer input[type=range]")
         assert "Hot coffee cools fastest" in page.text
         assert page.select("form.turn-form") and "# solve for t" in page.text
+    assert [len(box.select(".turn-code")) for box in chapter.select(".your-turn")] == [0, 1]
     lab = fork.root / "_build/html/downloads/labs/cooling-lab.ipynb"
     assert "my_half_life" in lab.read_text(encoding="utf-8")
     assert chapter.select("a[href*='colab.research.google.com/github/OWNER/NAME/']")
