@@ -86,3 +86,12 @@ def test_no_frame_of_the_flu_explorer_holds_every_day_in_its_band(explorer_of):
         frames.append((float(nll), int(inside)))
     assert min(frames) == (65.7, 9)
     assert max(inside for _, inside in frames) < 14
+
+
+def test_the_reader_fits_the_same_model_as_the_package(run_chapter, poisson_fits):
+    chapter = run_chapter(
+        "poisson-counts", through="flu-turn", skip=["poisson-explorer", "flu-explorer"]
+    )
+    ours, theirs = poisson_fits[10], chapter["my_fit"]
+    assert theirs.best == pytest.approx(list(ours.params.values()), rel=1e-3)
+    assert theirs.cost == pytest.approx(ours.nll)
