@@ -12,7 +12,7 @@ from lessons_pkg.models import discrete_sir, sir
 
 @pytest.fixture(scope="module")
 def chapter(run_chapter):
-    skip = ["package", "fig-own-ode-tolerance"]
+    skip = ["package", "fig-own-ode-tolerance", "residuals-key", "profile-key", "rates-key"]
     return run_chapter("own-ode", through="two-series", skip=skip)
 
 
@@ -31,6 +31,12 @@ def exact_rise(chapter, name, value):
 
     held = least_squares(residuals, [0.5, 0.3], bounds=(-5, 12))
     return 8 * np.log(held.cost / chapter["free"].cost)
+
+
+@pytest.mark.parametrize("params", [(1.5, 3, 0.5), (1.5, 4.2, 0.3)])
+def test_the_turns_fixed_steps_are_short_enough(chapter, params):
+    exact = exact_load(chapter["days"], *params)
+    assert chapter["solved_load"](*params) == pytest.approx(exact, rel=1e-3)
 
 
 @pytest.mark.parametrize("params", [(1.6, 1.1, 0.65), (2, 3, 0.5), (1, 0.6, 20)])
@@ -67,7 +73,7 @@ def test_the_drawn_profiles_are_those_of_the_closed_form(chapter):
 
 
 def test_the_readers_point_of_the_profile_is_that_of_the_closed_form(chapter):
-    rise = 8 * np.log(chapter["my_fit"].cost / chapter["free"].cost)
+    rise = chapter["my_rise"](chapter["my_fit"].cost, chapter["best_squares"], 16)
     assert rise == pytest.approx(exact_rise(chapter, "delta", 0.3), abs=0.05)
 
 
