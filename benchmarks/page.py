@@ -20,7 +20,8 @@ from .timing import Row
 
 VISITS = 5
 RUN = """turn => new Promise(done => {
-    const began = performance.now(), [run, stop] = turn.querySelectorAll(".turn-buttons button");
+    const began = performance.now();
+    const [run, stop] = turn.querySelectorAll(".turn-buttons button");
     run.click();
     new MutationObserver(() => done((performance.now() - began) / 1000))
         .observe(stop, {attributeFilter: ["hidden"]});

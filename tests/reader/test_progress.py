@@ -47,7 +47,7 @@ def assert_accessible(page):
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
         page.wait_for_selector(f"html[data-theme={scheme}]")
-        assert Axe().run(page, "article").response["violations"] == []
+        assert Axe().run(page, "article", {"preload": False}).response["violations"] == []
 
 
 def test_work_survives_a_visit_and_travels_by_file(phone, url, tmp_path):
@@ -146,6 +146,8 @@ def test_a_page_that_cannot_keep_progress_works_and_says_so(phone, url, fault):
         with page.expect_download() as download:
             page.locator(".your-turn + .progress-notice button").click()
         assert '"typed": "4.5"' in download.value.path().read_text(encoding="utf-8")
+        page.locator(".bd-header-article .primary-toggle").tap()
+        assert page.locator("dialog[open] .bd-links").is_visible()
         if fault == "later":
             assert page.evaluate("name => localStorage.getItem(name)", name) == later
 

@@ -117,7 +117,7 @@ def test_axe_is_clean_after_an_error_and_after_a_picture(turn, scheme):
         turn.worked,
     ):
         turn.run(code)
-        assert Axe().run(page, "article").response["violations"] == []
+        assert Axe().run(page, "article", {"preload": False}).response["violations"] == []
 
 
 @pytest.mark.parametrize("fault", [{"status": 404}, {"body": "Sign in to this network"}])

@@ -8,14 +8,16 @@ import pytest
 
 import lessons_pkg as lp
 from lessons_pkg.course.notebooks import code_cells, read_notebook
+from lessons_pkg.course.turns import is_key
 
 
 @pytest.fixture(scope="session")
 def run_chapter(book):
     """Give the variables left by `run_chapter(slug, through=name, skip=names)`.
 
-    It runs the code cells up to the one named `through`, leaving out those whose own name or
-    figure's name is in `skip`. The value that a named cell ends on is kept as `<name>`.
+    It runs the code cells up to the one named `through`, leaving out turns' keys and the cells
+    whose own name or figure's name is in `skip`. The value that a named cell ends on is kept
+    as `<name>`.
     """
 
     def run(slug, through, skip=()):
@@ -25,6 +27,7 @@ def run_chapter(book):
             name = cell.metadata.get("name")
             if (
                 name in skip
+                or is_key(cell)
                 or cell.metadata.get("mystnb", {}).get("figure", {}).get("name") in skip
             ):
                 continue

@@ -25,9 +25,8 @@ def test_the_exponent_agrees_with_brent_and_has_a_standard_error_near_six_thousa
     assert fit.stderr["k"] == pytest.approx(0.006, abs=0.001)
 
 
-def test_the_explorers_cost_is_lowest_near_420_and_far_from_zero(run_chapter):
-    chapter = run_chapter("least-squares", through="cost-explorer", skip=["cost-key"])
-    explorer = chapter["<cost-explorer>"]
+def test_the_explorers_cost_is_lowest_near_420_and_far_from_zero(explorer_of):
+    explorer = explorer_of("least-squares", "cost-explorer")
     costs = {
         m: explorer.at(m=m).panels[1].marks[-1].y[0] for m in explorer.controls["m"].values
     }
@@ -35,9 +34,8 @@ def test_the_explorers_cost_is_lowest_near_420_and_far_from_zero(run_chapter):
     assert 1.2 < costs[420] < costs[400] < 1.02 * costs[420]
 
 
-def test_in_the_explorer_only_the_least_squares_line_follows_the_outlier(run_chapter):
-    chapter = run_chapter("least-squares", through="outlier-explorer", skip=["cost-key"])
-    explorer = chapter["<outlier-explorer>"]
+def test_in_the_explorer_only_the_least_squares_line_follows_the_outlier(explorer_of):
+    explorer = explorer_of("least-squares", "outlier-explorer")
     frames = [explorer.at(velocity=v).panels[0] for v in explorer.controls["velocity"].values]
     squares, absolute = np.transpose([[m.y[-1] / m.x[-1] for m in f.marks[:2]] for f in frames])
     assert np.all(np.diff(squares) > 0)

@@ -48,10 +48,9 @@ def test_only_a_global_search_finds_the_sunspot_cycle_from_a_poor_start():
 
 
 @pytest.fixture(scope="module")
-def endings(run_chapter):
+def endings(explorer_of):
     """Read where each method finishes on a landscape, and its cost, from the last frames."""
-    chapter = run_chapter("optimizers", through="search-explorer", skip=["multistart-key"])
-    explorer = chapter["<search-explorer>"]
+    explorer = explorer_of("optimizers", "search-explorer")
 
     def read(landscape):
         found = {}

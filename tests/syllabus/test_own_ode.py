@@ -12,7 +12,7 @@ from lessons_pkg.models import discrete_sir, sir
 
 @pytest.fixture(scope="module")
 def chapter(run_chapter):
-    skip = ["package", "fig-own-ode-tolerance", "residuals-key", "profile-key", "rates-key"]
+    skip = ["package", "fig-own-ode-tolerance"]
     return run_chapter("own-ode", through="two-series", skip=skip)
 
 

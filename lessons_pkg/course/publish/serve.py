@@ -34,6 +34,8 @@ class Handler(SimpleHTTPRequestHandler):
     """Serve files, adding to each page a script that asks for the server's state."""
 
     server: Server
+    # Windows may call scripts plain text, and a browser will not start a worker from that.
+    extensions_map = SimpleHTTPRequestHandler.extensions_map | {".js": "text/javascript"}
 
     def __init__(self, request: Any, address: Any, server: Server) -> None:
         super().__init__(request, address, server, directory=str(server.folder))

@@ -118,6 +118,7 @@ def setup(app: Sphinx) -> None:
     app.add_directive("routes", Routes)
     app.add_directive("progress", ProgressPanel)
     app.add_css_file("progress.css")
+    app.add_js_file("storage.js", priority=100)
     for script in SCRIPTS:  # After those of the turns, whose answers they put back.
         app.add_js_file(script, loading_method="defer", priority=600)
     app.connect("config-inited", describe_course)

@@ -47,9 +47,9 @@ window.Progress = (() => {
   function read() {
     let text;
     try {
-      text = localStorage.getItem(NAME);
-      localStorage.setItem(`${NAME} trial`, "1");
-      localStorage.removeItem(`${NAME} trial`);
+      text = lastingStorage().getItem(NAME);
+      lastingStorage().setItem(`${NAME} trial`, "1");
+      lastingStorage().removeItem(`${NAME} trial`);
       if (!unsaved) trouble = "";
     } catch {
       trouble = REFUSED;
@@ -72,7 +72,7 @@ window.Progress = (() => {
     unsaved = true;
     try {
       if (unreadable === null) {
-        localStorage.setItem(NAME, JSON.stringify(state));
+        lastingStorage().setItem(NAME, JSON.stringify(state));
         [unsaved, trouble] = [false, ""];
       }
     } catch {
@@ -132,7 +132,7 @@ window.Progress = (() => {
 
   function clear() {
     try {
-      localStorage.removeItem(NAME);
+      lastingStorage().removeItem(NAME);
     } catch {
       // Then nothing was stored.
     }
