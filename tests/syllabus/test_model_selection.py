@@ -52,6 +52,14 @@ def test_hagelloch_gives_no_evidence_that_age_matters():
     )
 
 
+def test_age_matters_a_little_even_among_the_young():
+    young = lp.datasets.load("covid_china_2020_cfr").set_index("age_group_years")
+    young = young.loc["10-19":"40-49"]
+    table = [young.deaths, young.cases - young.deaths]
+    test = stats.chi2_contingency(table, lambda_="log-likelihood")
+    assert (test.statistic, test.dof, test.pvalue) == pytest.approx((7.95, 3, 0.047), rel=0.005)
+
+
 def test_a_null_on_its_bound_halves_the_tail(constant, holling):
     test = lp.lrt(constant, holling)
     assert (test.statistic, test.df, test.p_value) == pytest.approx(
@@ -161,8 +169,9 @@ def test_the_f_test_of_the_hill_exponent_agrees_with_its_interval():
     assert free.conf_int(level=1 - p)["h"][1] == pytest.approx(1, abs=1e-3)
 
 
-def test_in_the_explorer_aic_is_never_too_stiff_and_is_too_flexible_half_the_time(explorer_of):
-    explorer = explorer_of("model-selection", "aic-explorer")
+def test_in_the_explorer_aic_is_never_too_stiff_and_is_too_flexible_half_the_time(run_chapter):
+    chapter = run_chapter("model-selection", through="aic-explorer", skip=["first-key"])
+    explorer = chapter["<aic-explorer>"]
     pattern = r"lowest at degree (\d+), and degree (\d+)"
     readouts = [explorer.at(sample=sample).readout for sample in range(1, 7)]
     chosen, best = np.array([re.search(pattern, text).groups() for text in readouts], int).T
