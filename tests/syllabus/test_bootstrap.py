@@ -69,7 +69,7 @@ def test_the_delta_method_misses_almost_only_by_being_too_low():
 
 
 def test_the_turns_quick_fitter_gives_the_standard_errors_of_curve_fit(run_chapter):
-    chapter = run_chapter("bootstrap", through="parametric", skip=["first-key"])
+    chapter = run_chapter("bootstrap", through="parametric")
     quick, full = [], []
     for rows in np.random.default_rng(0).integers(12, size=(200, 12)):
         data = CONC[rows], RATE[rows]
@@ -78,9 +78,8 @@ def test_the_turns_quick_fitter_gives_the_standard_errors_of_curve_fit(run_chapt
     assert np.std(quick, axis=0) == pytest.approx(np.std(full, axis=0), rel=0.02)
 
 
-def test_in_the_explorer_the_interval_grows_and_then_settles(run_chapter):
-    chapter = run_chapter("bootstrap", through="band-explorer", skip=["first-key"])
-    explorer = chapter["<band-explorer>"]
+def test_in_the_explorer_the_interval_grows_and_then_settles(explorer_of):
+    explorer = explorer_of("bootstrap", "band-explorer")
     widths = {}
     for refits in [2, 3, 5, 500, 1000, 2000]:
         low, high = map(float, re.findall(r"\d\.\d+", explorer.at(refits=refits).readout))

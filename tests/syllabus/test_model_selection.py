@@ -169,9 +169,8 @@ def test_the_f_test_of_the_hill_exponent_agrees_with_its_interval():
     assert free.conf_int(level=1 - p)["h"][1] == pytest.approx(1, abs=1e-3)
 
 
-def test_in_the_explorer_aic_is_never_too_stiff_and_is_too_flexible_half_the_time(run_chapter):
-    chapter = run_chapter("model-selection", through="aic-explorer", skip=["first-key"])
-    explorer = chapter["<aic-explorer>"]
+def test_in_the_explorer_aic_is_never_too_stiff_and_is_too_flexible_half_the_time(explorer_of):
+    explorer = explorer_of("model-selection", "aic-explorer")
     pattern = r"lowest at degree (\d+), and degree (\d+)"
     readouts = [explorer.at(sample=sample).readout for sample in range(1, 7)]
     chosen, best = np.array([re.search(pattern, text).groups() for text in readouts], int).T

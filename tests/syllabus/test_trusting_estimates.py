@@ -80,9 +80,8 @@ def test_the_rule_that_is_biased_low_has_the_least_squared_error(n):
     assert errors[0] / errors[2] == pytest.approx((n + 2) / (n - 2), rel=1e-4)
 
 
-def test_in_the_explorer_the_bias_shrinks_faster_than_the_spread(run_chapter):
-    chapter = run_chapter("trusting-estimates", through="sampling-explorer", skip=["first-key"])
-    explorer = chapter["<sampling-explorer>"]
+def test_in_the_explorer_the_bias_shrinks_faster_than_the_spread(explorer_of):
+    explorer = explorer_of("trusting-estimates", "sampling-explorer")
     shown = {
         n: np.array(re.findall(r"\d\.\d+", explorer.at(n=n).readout), float)
         for n in [5, 20, 80, 320]
