@@ -84,7 +84,8 @@ def _assignment(name: str, value: Any) -> str:
     # Lines break only between items, and never inside a piece of text.
     items = text[len(opening) : -len(closing)]
     if "'" not in items and '"' not in items:
-        items = "\n".join(textwrap.wrap(items, WIDTH - 4, break_on_hyphens=False))
+        rows = items.replace("], [", "],\n[").split("\n")
+        items = "\n".join(textwrap.fill(row, WIDTH - 4, break_on_hyphens=False) for row in rows)
     return f"{name} = {opening}\n{textwrap.indent(items, '    ')}\n{closing}"
 
 
