@@ -16,6 +16,7 @@ from lessons_pkg.homework.checks import (
     one_of,
     plausible,
 )
+from lessons_pkg.homework.encoding import encoded_function
 from lessons_pkg.homework.personal import is_example, personal_rng
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Unanswered",
     "answered",
     "check",
+    "encoded_function",
     "entries",
     "expect",
     "is_example",

@@ -1,5 +1,6 @@
 """Compare a student's answer with the right one, and say what went wrong."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ import numpy as np
 
 from lessons_pkg.homework.blanks import comes_of_a_blank
 from lessons_pkg.homework.personal import normalize
+from lessons_pkg.homework.slips import Miss, Slip, slip_of
+
+NO_REASON = "That is not the right answer."
 
 
 class Mistake(AssertionError):
@@ -30,6 +34,14 @@ class Unanswered(Mistake):
         super().__init__("Not answered yet. (A function needs a return statement.)")
 
 
+class Unexplained(Mistake):
+    """An answer is wrong in no way that its question foresees, so the hint is called for."""
+
+    def __init__(self, advice: str, detail: str, name: str) -> None:
+        super().__init__(advice, detail)
+        self.name = name
+
+
 class Confirmed(Exception):
     """Raised in a visible check once an answer has matched the example's right values."""
 
@@ -49,8 +61,18 @@ def answered(*values: object) -> bool:
 
 
 @contextmanager
-def check(passed: str = "That is right on the practice data.") -> Iterator[None]:
+def check(
+    passed: str = "That is right on the practice data.", *, hint: str | Mapping[str, str] = ""
+) -> Iterator[None]:
     """Run a visible check and print its verdict, without stopping the notebook.
+
+    Parameters
+    ----------
+    passed
+        What to say if nothing is wrong.
+    hint
+        Where to look when an answer is wrong, and is none of the named mistakes. For a check
+        of several answers, it may map their names to hints, with one or more names to a key.
 
     Examples
     --------
@@ -64,6 +86,11 @@ def check(passed: str = "That is right on the practice data.") -> Iterator[None]
         print("✓ That is the right answer for the example's data.")
     except Unanswered as blank:
         print("…", blank)
+    except Unexplained as mistake:
+        if pointer := _hint_for(mistake.name, hint):
+            print("✗", str(mistake).removesuffix(NO_REASON).strip(), "Hint:", pointer)
+        else:
+            print("✗", mistake)
     except Mistake as mistake:
         print("✗", mistake)
     except Exception as error:
@@ -83,8 +110,13 @@ def expect(
     atol: float = 1e-9,
     mistakes: Mapping[str, Any] | None = None,
     name: str = "",
+    count: int = 0,
+    interval: bool = False,
 ) -> None:
     """Raise `Mistake` unless `got` is the answer `right`, in whatever type it comes.
+
+    A wrong answer is compared with `mistakes`, and then with the slips that any question can
+    meet, such as a lost sign, a percentage or a reversed order.
 
     Parameters
     ----------
@@ -98,6 +130,11 @@ def expect(
         Advice, mapped to the wrong answer that calls for it.
     name
         What to call the answer, where a check looks at several.
+    count
+        The number of terms or data behind the answer. With it, a mean in place of a sum is
+        recognized, and so is a wrong divisor.
+    interval
+        Whether the answer is the two ends of a 95% interval, so that its width is compared.
     """
     if not answered(got):
         raise Unanswered
@@ -108,9 +145,16 @@ def expect(
     for advice, wrong in (mistakes or {}).items():
         if _agree(got, wrong, rtol, atol):
             raise Mistake(advice, detail)
+    slip = None
     if not isinstance(right, Mapping | str | bool | np.bool_):
-        _require_shape(got, np.shape(right), name or "The answer")
-    raise Mistake("That is not the right answer.", detail)
+        if (numbers := _numbers(got)) is not None:
+            wanted = np.asarray(right, dtype=float).squeeze()
+            slip = slip_of(Miss(numbers, wanted, rtol, atol), count, interval)
+        if not slip:
+            _require_shape(got, np.shape(right), name or "The answer")
+    slip = slip or Slip("")
+    detail = f"{detail} {slip.seen}".strip()
+    raise Unexplained(slip.ask or NO_REASON, detail, name)
 
 
 def plausible(
@@ -118,8 +162,18 @@ def plausible(
 ) -> None:
     """Raise `Mistake` unless `got` is a number (or `shape` of them) from `low` to `high`."""
     numbers = entries(got, shape, name=name)
-    if not np.all((numbers >= low) & (numbers <= high)):
-        raise Mistake(f"{name} is {_show(got)}, but should lie between {low:g} and {high:g}.")
+
+    def possible(values: np.ndarray) -> bool:
+        return bool(np.all((values >= low) & (values <= high)))
+
+    if possible(numbers):
+        return
+    advice = f"{name} is {_show(got)}, but should lie between {low:g} and {high:g}."
+    if high <= 1 and possible(numbers / 100):
+        advice += " Is it a percentage?"
+    elif possible(-numbers):
+        advice += " Is a sign lost?"
+    raise Unexplained(advice, "", name)
 
 
 def entries(got: Any, shape: int | tuple[int, ...], *, name: str = "The answer") -> np.ndarray:
@@ -162,6 +216,15 @@ def marks(count: float, label: str) -> Callable[[Callable[..., None]], HiddenChe
     right values for those data.
     """
     return lambda function: HiddenCheck(count, label, function)
+
+
+def _hint_for(name: str, hint: str | Mapping[str, str]) -> str:
+    """Return the hint whose key shares a word with an answer's name, or else all of them."""
+    if isinstance(hint, str):
+        return hint
+    words = set(re.findall(r"\w+", name))
+    own = [text for key, text in hint.items() if words & set(re.findall(r"\w+", key))]
+    return " ".join(own or hint.values())
 
 
 def _plain(value: Any) -> Any:
@@ -209,7 +272,7 @@ def _require_shape(got: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
         wanted = " by ".join(map(str, shape)) + " numbers" if shape else "one number"
         if shape and numbers is None:
             wanted += ", in a list, tuple or array"
-        raise Mistake(f"{name} should be {wanted}.", f"Got {_show(got)}.")
+        raise Unexplained(f"{name} should be {wanted}.", f"Got {_show(got)}.", name)
     return numbers
 
 

@@ -61,7 +61,7 @@ def test_a_verdict_is_one_line_that_names_the_mistake(capsys):
         hw.one_of(..., "a", "b", name="law")
     assert capsys.readouterr().out.splitlines() == [
         "✗ Got [[1, 1], [1, 1]] where [[1, 0], [0, 1]] was expected. All ones.",
-        "✗ share is 50, but should lie between 0 and 1.",
+        "✗ share is 50, but should lie between 0 and 1. Is it a percentage?",
         "… Not answered yet. (A function needs a return statement.)",
     ]
 

@@ -9,16 +9,19 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from lessons_pkg.course.book import Book
+from lessons_pkg.course.book import Book, find_book
 from lessons_pkg.course.cli import app
 from lessons_pkg.course.errors import CourseError
+from lessons_pkg.course.homework.grading.writing import Cell, written_answers
 from lessons_pkg.course.homework.handout import handout, reissue, set_id
 from lessons_pkg.course.homework.key import checked_key
 from lessons_pkg.course.homework.parts import part_of, spans, steps
 from lessons_pkg.course.homework.source import find_set, list_sets
 from lessons_pkg.course.publish.address import Address
-from lessons_pkg.course.site.homework import outside_links
+from lessons_pkg.course.site.homework import link_chapters, outside_links
+from lessons_pkg.homework.encoding import encode
 
+DRAW = "def draw_data(rng):\n    return rng.randint(0, 1000, 5)"
 SOLUTIONS = Path(__file__).parents[2] / "solutions"
 
 
@@ -135,7 +138,9 @@ def test_a_question_added_after_handing_out_costs_nobody(room):
 
 def test_an_altered_data_cell_is_flagged_but_not_a_comment_or_a_print(room):
     cell = "".join(room.notebook("a")["cells"][5]["source"])
-    room.hand_in("a.ipynb", "a", data_3=cell.replace("1000", "10"))
+    room.hand_in(
+        "a.ipynb", "a", data_3=cell.replace(encode(DRAW), encode(DRAW.replace("1000", "10")))
+    )
     assert "draws the data" in room.grade()["a.ipynb"]["note"]
     room.hand_in("b.ipynb", "b", data_3=cell.replace(", ", ",") + "  # mine\nprint(data)\ndata")
     assert room.grade()["b.ipynb"]["note"] == ""
@@ -161,8 +166,33 @@ def test_the_public_edition_holds_no_hidden_code_and_a_class_gets_none_of_it(slu
     homework = find_set(slug, SOLUTIONS)
     public, own = (handout(homework, term, "") for term in ("practice", "spring"))
     assert not re.search(r"key_\w|right_values|right\[|student\.\w", json.dumps(public))
-    assert not re.search(r"is_example|Confirmed|Studying alone|source_hidden", json.dumps(own))
+    assert not re.search(r"is_example|Confirmed|Studying alone", json.dumps(own))
+    assert "source_hidden" not in json.dumps(own["cells"][1:])
     assert reissue(public, "spring", "") == own
+
+
+def test_a_data_cell_counts_as_the_same_encoded_or_not(room):
+    plain = room.homework.sources("data")[0]
+    assert "randint" not in json.dumps(room.notebook("a"))
+    room.hand_in("a.ipynb", "a")
+    room.hand_in("b.ipynb", "b", data_3=plain)
+    assert [(row["auto_score"], row["note"]) for row in room.grade().values()] == [
+        ("7", "")
+    ] * 2
+
+
+@pytest.mark.parametrize("site", ["", "https://example.org/c"])
+def test_a_set_links_its_chapters_and_that_is_not_the_students_writing(site):
+    homework = find_set("tiny-network", SOLUTIONS)
+    notebook = handout(homework, "spring", "")
+    link_chapters(notebook, find_book(SOLUTIONS), site)
+    link = f"[*How sure are we?*]({site}/book/chapters/case-fatality.html)"
+    words = '<span data-page="book/chapters/case-fatality.html">*How sure are we?*</span>'
+    assert (link if site else words) in " ".join(
+        "".join(notebook["cells"][1]["source"]).split()
+    )
+    answers = written_answers(list(map(Cell.read, notebook["cells"])), homework)
+    assert all(answer.blank for answer in answers.values())
 
 
 def test_only_the_public_edition_links_to_model_answers():

@@ -22,12 +22,56 @@ def prose(notebook):
     return "\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
 
 
+def shown(text):
+    return re.sub(r"</?span[^>]*>", "", text)
+
+
+def test_every_download_opens_on_one_folded_line(book, small_book):
+    paths = [
+        *small_book.html.glob("downloads/**/*.ipynb"),
+        *book.root.glob("exercises/*.ipynb"),
+    ]
+    assert len(paths) > 5
+    for path in paths:
+        first = nbformat.read(path, 4).cells[0]
+        assert first.source.startswith("# @title Run this cell first"), path
+        assert first.metadata.cellView == "form" and first.metadata.jupyter.source_hidden
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Recall the enzyme of LINK It works.", "the chapter “How sure are we?”"),
+        ("You need\nLINK first.", "the chapter “How sure are we?”"),
+        ("As in, e.g. LINK and others.", "the chapter “How sure are we?”"),
+        ("It is wide. LINK says why.", "The chapter “How sure are we?”"),
+        ("It is wide.\n(LINK says why.)", "The chapter “How sure are we?”"),
+        ("## Next\n\nLINK says why.", "The chapter “How sure are we?”"),
+        (":::{note}\nLINK says why.\n:::", "The chapter “How sure are we?”"),
+        ("- One\n- LINK says why.", "The chapter “How sure are we?”"),
+        ("See the chapter LINK for more.", "“How sure are we?”"),
+        ("- LINK\n- Another", "How sure are we?"),
+        ("| Intervals | LINK |", "How sure are we?"),
+    ],
+)
+def test_a_title_that_is_a_question_is_named_inside_a_sentence(book, text, words):
+    source = text.replace("LINK", "[](case-fatality.ipynb)")
+    linked = text.replace("LINK", f"[{words}](../book/chapters/case-fatality.html)")
+    assert resolve_links(source, book, book.chapters[0], "..") == linked
+
+
+def test_with_no_address_a_link_names_its_page(small_book):
+    source = "See [](../glossary.md), [this](#a-formula) and [that](gone.md)."
+    text = resolve_links(source, small_book, small_book.chapters[0], "")
+    assert shown(text) == "See the page “Glossary”, this and that."
+
+
 def test_a_download_keeps_everything_and_needs_no_sphinx(small_book):
     notebook = nbformat.read(small_book.html / "downloads/doubling.ipynb", 4)
     nbformat.validate(notebook)
     text = prose(notebook)
     assert not RAW.search(text)
-    assert "See halving." in text
+    assert "See halving (in the chapter “Halving”)." in shown(text)
     assert "**Figure.** The line $y = 2x$ rises steadily." in text
     assert "<summary>$2^2$</summary>\n\nYes. That is four.\n\n</details>" in text
     assert "### Exercise 1.1. Treble\n\nTreble 37.\n\n#### Solution\n\nMultiply" in text
@@ -38,7 +82,7 @@ def test_a_download_keeps_everything_and_needs_no_sphinx(small_book):
 
 def test_a_link_with_no_words_takes_the_title_of_its_page(small_book):
     notebook = nbformat.read(small_book.html / "downloads/halving.ipynb", 4)
-    assert "The reverse of Doubling." in prose(notebook)
+    assert "The reverse of the chapter “Doubling”." in shown(prose(notebook))
 
 
 def test_links_lead_to_the_site_when_there_is_one(small_book):

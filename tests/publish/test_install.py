@@ -19,7 +19,7 @@ from lessons_pkg.course.errors import CourseError
 from lessons_pkg.course.publish import install
 from lessons_pkg.course.publish.address import Address
 from lessons_pkg.course.publish.init import init
-from lessons_pkg.course.publish.install import install_source
+from lessons_pkg.course.publish.install import READY, install_source
 from lessons_pkg.course.publish.wheel import wheel_name
 
 RUN_CELLS = """import json, sys
@@ -95,23 +95,32 @@ def test_a_download_installs_from_the_site_and_runs(small_book, serve, visit, py
     result = python("-c", RUN_CELLS, input=json.dumps([*cells, cells[0]]))
     assert result.returncode == 0, result.stdout
     assert result.stdout.count(f"Installing from {url}downloads/{wheel_name()}") == 1
+    assert result.stdout.count(READY) == 2
+    text = "".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert f"See [halving]({url}book/chapters/halving.html#by-hand)." in text
     assert "24 galaxies" in result.stdout and "trebled 111" in result.stdout
 
 
 def test_a_set_from_a_site_with_no_address_installs(
     book, make_book, lessons, serve, visit, python, tmp_path
 ):
-    small = make_book(tmp_path / "small", {"book/sets.md": "# Sets\n\n```{homework-list}\n```"})
+    pages = {
+        "book/sets.md": "# Sets\n\n```{homework-list}\n```",
+        "book/chapters/squares.ipynb": [nbformat.v4.new_markdown_cell("# Least squares")],
+    }
+    small = make_book(tmp_path / "small", pages)
     (small.root / "exercises").mkdir()
     shutil.copy(book.root / "exercises/least-squares.ipynb", small.root / "exercises/own.ipynb")
     assert lessons("build", cwd=small.root).returncode == 0
+    url = serve(small.html)
     with (
-        visit(f"{serve(small.html)}book/sets.html") as seen,
+        visit(f"{url}book/sets.html") as seen,
         seen.page.expect_download() as saved,
     ):
         seen.page.locator("article a[download][href$='.ipynb']").first.click()
         assert saved.value.suggested_filename == "own-homework.ipynb"
         notebook = nbformat.read(saved.value.path(), 4)
+    assert f"[*Least squares*]({url}book/chapters/squares.html)" in notebook.cells[1].source
     result = python("-c", f"{notebook.cells[0].source}\n{FIT}")
     assert result.stdout.strip().endswith("2.057"), result.stdout
 
@@ -160,7 +169,7 @@ def test_the_first_cell_replaces_only_an_older_release(python, paths, tmp_path, 
     with zipfile.ZipFile(empty_release(tmp_path, "0.9.0")) as old:
         old.extractall(paths["purelib"])
     for version in ("0.8.0", "0.9.0"):
-        assert python("-c", cell(version)).stdout == ""
+        assert python("-c", cell(version)).stdout == f"{READY}\n"
     assert (
         "missing or too old" in python("-c", cell("0.10.0")).stdout
     )  # The old wheel is no help.
@@ -169,12 +178,13 @@ def test_the_first_cell_replaces_only_an_older_release(python, paths, tmp_path, 
     clone = tmp_path / "clone"
     (clone / "lessons_pkg").mkdir(parents=True)
     (clone / "lessons_pkg/__init__.py").touch()
-    assert python("-c", cell("0.10.0"), PYTHONPATH=str(clone)).stdout == ""
+    assert python("-c", cell("0.10.0"), PYTHONPATH=str(clone)).stdout == f"{READY}\n"
 
     said = python("-c", f"import lessons_pkg\n{cell('0.10.0')}").stdout
     assert f"Installing from {new.as_uri()}" in said and "Restart the kernel" in said
+    assert READY not in said.partition("Traceback")[0]
     version = "print(importlib.metadata.version('lessons-pkg'))"
-    assert python("-c", f"{cell('0.10.0')}\n{version}").stdout == "0.10.0\n"
+    assert python("-c", f"{cell('0.10.0')}\n{version}").stdout == f"{READY}\n0.10.0\n"
 
 
 def test_an_installed_wheel_gives_the_course_without_solutions(

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NoReturn
 
 from lessons_pkg.course.homework.key import Key, key_text
+from lessons_pkg.course.homework.leaks import with_functions_encoded
 from lessons_pkg.course.homework.source import HomeworkSet
 from lessons_pkg.homework.personal import EXAMPLE_ID, PUBLIC_TERM
 
@@ -27,7 +28,7 @@ def verdicts(homework: HomeworkSet) -> dict[str, list[str]]:
         for cell in homework.cells:
             if (cell.kind, cell.question) == ("example", question.number):
                 code = RIGHT_VALUE.sub(lambda name: _literal(right[name[1]]), cell.source)
-                lines += code.splitlines()[1:]
+                lines += with_functions_encoded(code).splitlines()[1:]
         found[question.number] = lines
     return found
 
@@ -82,7 +83,7 @@ def _traced(key: Key, question: str) -> list[str]:
             code = ", ".join(piece.code for piece in pieces)
             options = {"name": ", ".join(piece.name for piece in pieces)} | options
             arguments = [f"[{code}]" if pieces is got else code, *map(_literal, values)]
-            arguments += [f"{name}={_literal(value)}" for name, value in options.items()]
+            arguments += [f"{k}={_literal(v)}" for k, v in options.items() if v is not None]
             lines.append(f"hw.{function}({', '.join(arguments)})")
 
         return write

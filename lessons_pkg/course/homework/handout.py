@@ -5,10 +5,12 @@ import hashlib
 import json
 import re
 import textwrap
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from lessons_pkg.course.homework.example import verdicts
+from lessons_pkg.course.homework.leaks import with_functions_decoded, with_functions_encoded
 from lessons_pkg.course.homework.parts import cells_to_hand_out, spans
 from lessons_pkg.course.homework.source import (
     ID_LINE,
@@ -17,6 +19,7 @@ from lessons_pkg.course.homework.source import (
     Cell,
     HomeworkSet,
 )
+from lessons_pkg.course.publish.install import FOLDED
 from lessons_pkg.homework.personal import EXAMPLE_ID, is_example
 
 Notebook = dict[str, Any]
@@ -26,6 +29,9 @@ FORMAT = 1
 SETUP_MARK = "# Grading skips this cell, so keep your own code out of it."
 SETUP = f"{SETUP_MARK}\nimport lessons_pkg.homework as hw"
 CHECK_MARK = "# This checks question "
+DATA_MARK = """\
+# This draws your data. Run it as it is.
+# Its function is encoded, since the formulas in it could give an answer away."""
 ANSWER_LABEL = "**Your answer to question {}.**"
 PLACEHOLDER = "*Double-click here, and write in place of this line.*"
 INSTRUCTIONS = """\
@@ -43,11 +49,14 @@ whether your answer is right. A folded check holds the example's answers, so run
 PART = """\
 **You are set questions {}, which carry {:g} marks.** They are part of a longer set, and any \
 marks or hours given above are for the whole of it."""
-# Colab folds a cell that has this line and `cellView`, and Jupyter one with `source_hidden`.
 FOLDED_TITLE = "# @title Run this check. It is folded because it holds the example's answers.\n"
-FOLDED = {"cellView": "form", "jupyter": {"source_hidden": True}}
 IF_EXAMPLE = "\n    if hw.is_example(student_id, term):\n"
+EXAMPLE_ONLY = re.compile(rf"{re.escape(IF_EXAMPLE.rstrip())}(?:\n+ {{8}}.*)*")
 OWN_BLOCK = "\nwith hw.check():"
+# The site links the chapters that a set names in italics, in one of these two forms.
+LINKED_TITLE = re.compile(
+    r'\[(\*[^*]+\*)\]\([^()\s]+\.html\)|<span data-page="[^"]*">(\*[^*]+\*)</span>'
+)
 # An empty line, a docstring, a bare name, or a call that prints.
 ONLY_SHOWS = re.compile(r'|""".*"""|\w+|(print|display)\(.*\)')
 
@@ -105,7 +114,7 @@ def reissue(notebook: Notebook, term: str, install: str) -> Notebook:
         elif cell.get("id") == "student-id":
             cell = _cell("code", set_term(source, term), "student-id")
         elif source.startswith(FOLDED_TITLE) and not is_public(term):
-            check = source.removeprefix(FOLDED_TITLE).partition(IF_EXAMPLE)[0]
+            check = EXAMPLE_ONLY.sub("", source.removeprefix(FOLDED_TITLE))
             cell = _cell("code", check.removesuffix(OWN_BLOCK), cell["id"])
         if cell.get("id") != "alone" or is_public(term):
             cells.append(cell)
@@ -115,12 +124,17 @@ def reissue(notebook: Notebook, term: str, install: str) -> Notebook:
 def code_digest(source: str) -> str:
     """Name a cell by what it does, whatever its layout, its comments and what it prints."""
     try:
-        tree = ast.parse(source)
+        tree = with_functions_decoded(ast.parse(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return "unreadable"
     lines = [line.strip() for line in ast.unparse(tree).splitlines()]
     code = "\n".join(line for line in lines if not ONLY_SHOWS.fullmatch(line))
     return hashlib.sha256(code.encode("utf-8", errors="replace")).hexdigest()[:12]
+
+
+def without_chapter_links(text: str) -> str:
+    """Return a cell's text as it was before the site linked the chapters that it names."""
+    return LINKED_TITLE.sub(r"\1\2", text)
 
 
 def title_of(notebook: Notebook) -> str:
@@ -166,16 +180,33 @@ def _instructions(homework: HomeworkSet, term: str) -> list[dict[str, Any]]:
 
 
 def _with_verdict(check: str, lines: list[str]) -> str:
-    """Go on from a visible check to the example's right values, to give one verdict in all."""
+    """Add the example's right values to a visible check, to give one verdict in all.
+
+    They go before any closing tests of type and size, which know less about a wrong answer.
+    """
     last = ast.parse(check).body[-1]
-    if not (isinstance(last, ast.With) and last.body[0].col_offset == 4):
-        check += OWN_BLOCK
-    code = textwrap.indent("\n".join([*lines, "raise hw.Confirmed"]), " " * 8)
-    return FOLDED_TITLE + check + IF_EXAMPLE + code
+    rows = check.splitlines()
+    split = len(rows)
+    if isinstance(last, ast.With) and last.body[0].col_offset == 4:
+        for statement in takewhile(_tests_only_size, reversed(last.body)):
+            split = statement.lineno - 1
+    else:
+        rows, split = [*rows, OWN_BLOCK.strip()], split + 1
+    before, sizes = "\n".join(rows[:split]), "".join(f"\n{row}" for row in rows[split:])
+    compare = IF_EXAMPLE + textwrap.indent("\n".join(filter(None, lines)), " " * 8)
+    confirm = (sizes + IF_EXAMPLE if sizes else "\n") + " " * 8 + "raise hw.Confirmed"
+    return FOLDED_TITLE + before + compare + confirm
+
+
+def _tests_only_size(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.For):
+        return all(map(_tests_only_size, statement.body))
+    return ast.unparse(statement).startswith(("hw.plausible(", "hw.one_of("))
 
 
 def _install_cell(install: str) -> dict[str, Any]:
-    return _cell("code", f"{install}\n\n{SETUP}", "install", tags=["install", "otter_ignore"])
+    tags = ["install", "otter_ignore"]
+    return _cell("code", f"{install}\n\n{SETUP}", "install", tags=tags, **FOLDED)
 
 
 def _cell(cell_type: str, source: str, name: str, **metadata: Any) -> dict[str, Any]:
@@ -200,5 +231,5 @@ def _without_marker(cell: Cell) -> str:
     if cell.kind == "check":
         return cell.source.replace("# CHECK", f"{CHECK_MARK}{cell.question}.", 1)
     if cell.kind == "data":
-        return cell.source.replace("# DATA", "# This draws your data. Run it as it is.", 1)
+        return with_functions_encoded(cell.source).replace("# DATA", DATA_MARK, 1)
     return cell.source

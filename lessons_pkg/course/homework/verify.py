@@ -21,6 +21,7 @@ from lessons_pkg.course.homework.execution import (
 from lessons_pkg.course.homework.handout import checked_question, handout, set_id
 from lessons_pkg.course.homework.job import Event, Job
 from lessons_pkg.course.homework.key import Key, checked_key
+from lessons_pkg.course.homework.leaks import leaks
 from lessons_pkg.course.homework.source import TRIAL, Cell, HomeworkSet
 from lessons_pkg.homework.personal import EXAMPLE_ID, PUBLIC_TERM, personal_rng
 
@@ -37,7 +38,7 @@ def problems(homework: HomeworkSet, size: int) -> list[str]:
 
 
 def untrue_verdicts(homework: HomeworkSet) -> list[str]:
-    """Return where the public edition would tell someone alone other than the marks do."""
+    """Return where the public edition would mislead, leak a solution, or give no hint."""
     job = job_for(homework, EXAMPLE_ID, filled=True, term=PUBLIC_TERM)
     with _backstage():
         result = watch(run_job(job))
@@ -48,11 +49,17 @@ def untrue_verdicts(homework: HomeworkSet) -> list[str]:
             if bool(result.lost) != bool(result.complaints):
                 header = trial.source.partition("\n")[0]
                 found.append(f"Question {trial.question}, '{header}', gets the wrong verdict.")
+    found += leaks(
+        homework, job_for(homework, "", filled=False, term=PUBLIC_TERM).code.values()
+    )
     for question in homework.coded:
         if not any(
             "hw.expect" in c or "hw.Mistake" in c for c in _checks(job, question.number)
         ):
             found.append(f"Question {question.number} is compared with no right value.")
+        code = "\n".join(_checks(job, question.number))
+        if code.count("hint=") < code.count("hw.check("):
+            found.append(f"Question {question.number} has a check with no hint.")
     return found
 
 
@@ -68,6 +75,7 @@ def _problems(homework: HomeworkSet, size: int) -> list[str]:
     key = checked_key(homework)
     found = [*variants_are_well_posed(homework, size), *data_are_pinned(homework)]
     found += blank_earns_nothing(homework)
+    found += leaks(homework, job_for(homework, "", filled=False).code.values())
     one_for_each_conclusion = {
         _conclusion(key, student_id): student_id for student_id in class_ids(size)
     }

@@ -10,12 +10,16 @@ from .address import DOWNLOADS, Address
 from .wheel import package_version, wheel_name
 
 TAG = "install"
+READY = "The course's package is ready. Go on to the next cell."
+# With a first line of `# @title`, Colab folds a cell by the one and JupyterLab by the other.
+FOLDED = {"cellView": "form", "jupyter": {"source_hidden": True}}
 # The modules that show a given extra to be installed already.
 MODULES = {"": ["lessons_pkg"], "homework": ["lessons_pkg", "otter"]}
 
 # Every source is a file or a URL: the bare name, on an index, would be a stranger's package.
 TEMPLATE = """\
-# Run this first. It installs the course's package, unless you have this version or a later one.
+# @title Run this cell first. It sets up the course's package, and says when it is ready.
+# Nothing is installed if you have this version or a later one.
 import importlib.metadata
 import importlib.util
 import pathlib
@@ -54,7 +58,7 @@ if not _ready():
                 "Debian or Ubuntu, the package python3-venv), and run this cell again."
             )
     for source in sources:
-        print("Installing from", source)
+        print("Installing from", source, "(this can take a few minutes)", flush=True)
         command = [*install, f"{requirement} @ {{source}}"]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode == 0:
@@ -70,7 +74,8 @@ if not _ready():
         )
     importlib.invalidate_caches()
     if "lessons_pkg" in sys.modules:
-        raise RuntimeError("The package was updated. Restart the kernel, and run all again.")"""
+        raise RuntimeError("The package was updated. Restart the kernel, and run all again.")
+print("{ready}")"""
 
 
 def install_source(address: Address, *, extra: str = "") -> str:
@@ -91,10 +96,11 @@ def install_source(address: Address, *, extra: str = "") -> str:
         remote="".join(f"    sources.append({json.dumps(url)})\n" for url in remote),
         requirement=f"{DISTRIBUTION}[{extra}]" if extra else DISTRIBUTION,
         wheel=wheel_name(),
+        ready=READY,
     )
 
 
 def install_cell(address: Address, *, extra: str = "") -> nbformat.NotebookNode:
-    """Return `install_source` as a code cell whose id and tag are ``install``."""
+    """Return `install_source` as a folded code cell whose id and tag are ``install``."""
     source = install_source(address, extra=extra)
-    return nbformat.v4.new_code_cell(source, id=TAG, metadata={"tags": [TAG]})
+    return nbformat.v4.new_code_cell(source, id=TAG, metadata={"tags": [TAG], **FOLDED})

@@ -2,8 +2,10 @@
 
 import json
 import posixpath
+import re
 import shutil
 from html import escape
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,10 +14,12 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from ..book import Book, find_book
-from ..homework.handout import is_public, reissue, title_of, write_notebook
+from ..homework.handout import Notebook, is_public, reissue, title_of, write_notebook
+from ..notebooks import page_title
 from ..publish.address import DOWNLOADS, Address, read_address
 from ..publish.buttons import launch_links
 from ..publish.install import install_source
+from ..publish.links import resolve_links
 from ..publish.wheel import wheel_name
 from .contents import page_link
 from .links import ORIGINAL_PAGES
@@ -23,6 +27,7 @@ from .links import ORIGINAL_PAGES
 FOLDER = "homework"
 REHEARSAL = "first-hour"
 HEAD = "HEAD"  # what git calls a repository's default branch
+ITALICS = re.compile(r"(?<![*\[\w])\*(\w[^*]*)\*(?![*\]\w])")
 ALONE = (
     "If you are studying alone, leave the id empty. You then work on the example's data, and "
     "the check after each coding question tells you whether your answer is right. Model "
@@ -59,6 +64,21 @@ def outside_links(book: Book, address: Address, path: Path) -> dict[str, str]:
             f"{repository}/blob/{quote(f'{address.branch or HEAD}/{source}')}"
         )
     return links
+
+
+def link_chapters(notebook: Notebook, book: Book, site: str) -> None:
+    """Link the chapters whose titles stand in italics in a set's introduction."""
+    chapters = {page_title(chapter): chapter for chapter in book.chapters}
+
+    def link(italics: re.Match[str]) -> str:
+        if chapter := chapters.get(" ".join(italics[1].split())):
+            return resolve_links(f"[{italics[0]}]({quote(chapter.name)})", book, chapter, site)
+        return italics[0]
+
+    for cell in takewhile(lambda cell: cell.get("id") != "student-id", notebook["cells"]):
+        if cell["cell_type"] == "markdown":
+            text = ITALICS.sub(link, "".join(cell["source"]))
+            cell["source"] = text.splitlines(keepends=True)
 
 
 class HomeworkList(SphinxDirective):
@@ -108,6 +128,7 @@ def write_sets(app: Sphinx, error: Exception | None) -> None:
         install = install_source(address)
         for path in listed_sets(book):
             notebook = reissue(json.loads(path.read_bytes()), book.term, install)
+            link_chapters(notebook, book, address.site)
             write_notebook(notebook, folder / download_name(path))
             if address.github:  # Colab opens what the publishing workflow pushes from here.
                 write_notebook(notebook, Path(app.outdir) / DOWNLOADS / download_name(path))

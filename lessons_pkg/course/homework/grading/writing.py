@@ -8,7 +8,13 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from lessons_pkg.course.homework.grading.files import fingerprint
-from lessons_pkg.course.homework.handout import ALONE, ANSWER_LABEL, PLACEHOLDER, handout
+from lessons_pkg.course.homework.handout import (
+    ALONE,
+    ANSWER_LABEL,
+    PLACEHOLDER,
+    handout,
+    without_chapter_links,
+)
 from lessons_pkg.course.homework.source import QUESTION, HomeworkSet
 
 LABEL = re.compile(re.escape(ANSWER_LABEL).replace(r"\{\}", r"(\d+)"))
@@ -135,6 +141,8 @@ def _prose(cells: list[Cell]) -> list[Cell]:
 def _own(cell: Cell, given: list[str]) -> Iterator[Part]:
     """Yield the parts of a cell that the student did not get from us."""
     text = cell.source.strip()
+    if text not in given:
+        text = without_chapter_links(text)
     if text in given:
         return
     if cell.kind == "text":
