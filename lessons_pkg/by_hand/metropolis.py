@@ -38,7 +38,8 @@ def metropolis(
     log_density: Callable[[Any], float],
     start: ArrayLike,
     *,
-    step: ArrayLike,
+    step: ArrayLike | None = None,
+    cov: ArrayLike | None = None,
     n: int = 1000,
     rng: int | np.random.Generator | None = None,
 ) -> Chain:
@@ -53,8 +54,10 @@ def metropolis(
         The log of the density at one point; ``-inf`` where the density is zero.
     start : float or array_like
         Where the walk begins.
-    step : float or array_like
+    step : float or array_like, optional
         The standard deviation of a step, or one for each parameter.
+    cov : array_like, optional
+        In place of `step`, the covariance matrix of a step. With it, steps can follow a ridge.
     n : int
         How many proposals to make.
     rng : int or Generator, optional
@@ -73,11 +76,13 @@ def metropolis(
     """
     here = np.asarray(start, dtype=float)[()]
     height = log_density(here)
-    _check(here, height, step)
+    _check_start(here, height)
+    scale = _scale_of_steps(here, step, cov)
     rng = np.random.default_rng(rng)
     path, proposals, accepted = [here], [], []
     for _ in range(whole_number(n, "n")):
-        proposal = rng.normal(here, np.asarray(step))
+        noise = rng.standard_normal(np.shape(here))
+        proposal = here + (scale * noise if cov is None else scale @ noise)
         new_height = log_density(proposal)
         accept = np.log(rng.random()) < new_height - height
         if accept:
@@ -88,16 +93,43 @@ def metropolis(
     return Chain(np.array(path), np.array(proposals), np.array(accepted))
 
 
-def _check(start: Any, height: float, step: ArrayLike) -> None:
-    """Refuse settings under which the walk could never move."""
+def _check_start(start: Any, height: float) -> None:
+    """Refuse a start from which the walk could never move."""
     if np.ndim(height) != 0:
         raise ValueError("log_density must return one number. Sum it over the data points.")
     if not np.isfinite(height):
         raise ValueError(
             f"log_density is {height} at the start, {start}. Start where it is finite."
         )
+
+
+def _scale_of_steps(start: Any, step: Any, cov: Any) -> NDArray[np.float64]:
+    """Give what turns standard normal noise into a step: its sizes, or a root of `cov`."""
+    if (step is None) == (cov is None):
+        raise ValueError("Give the size of the steps as either step or cov, but not both.")
+    if cov is not None:
+        return _cholesky_factor(np.asarray(cov, dtype=float), np.shape(start))
     sizes = np.asarray(step, dtype=float)
     if sizes.shape not in ((), np.shape(start)) or not np.all((sizes > 0) & (sizes < np.inf)):
         raise ValueError(
             f"step must be a positive number, or one for each parameter, not {step!r}."
         )
+    return sizes
+
+
+def _cholesky_factor(cov: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """Give the triangular L for which L @ L.T is `cov`."""
+    if len(shape) != 1 or cov.shape != shape * 2:
+        raise ValueError(
+            "cov needs a row and a column for each parameter in the array start. "
+            f"Its shape is {cov.shape}, and that of start is {shape}."
+        )
+    if not (np.isfinite(cov).all() and np.allclose(cov, cov.T)):
+        raise ValueError("cov must be finite and symmetric, as a covariance matrix is.")
+    try:
+        return np.asarray(np.linalg.cholesky(cov), dtype=float)
+    except np.linalg.LinAlgError:
+        raise ValueError(
+            "cov must allow steps in every direction (be positive definite). If it comes from "
+            "a chain that hardly moved, run that chain again with smaller steps."
+        ) from None

@@ -35,8 +35,31 @@ def test_acceptance_rate_matches_the_closed_form_for_a_normal():
         (0.5, {"step": 0}, "step"),
         (0.5, {"step": [1, 1]}, "step"),
         (0.5, {"step": 1, "n": 0}, "whole number"),
+        (0.5, {}, "either step or cov"),
+        (0.5, {"step": 1, "cov": [[1]]}, "either step or cov"),
+        (0.5, {"cov": 1}, "a row and a column"),
     ],
 )
 def test_a_walk_that_cannot_move_is_refused(start, options, words):
     with pytest.raises(ValueError, match=words):
         metropolis(coin, start, **options)
+
+
+def test_steps_have_the_covariance_that_was_asked_for():
+    cov = np.array([[4, -1.8], [-1.8, 1]])
+    chain = metropolis(lambda x: -x @ x, [0, 0], cov=cov, n=10_000, rng=3)
+    assert np.cov((chain.proposals - chain.path[:-1]).T) == pytest.approx(cov, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    ("cov", "words"),
+    [
+        (np.eye(3), "a row and a column"),
+        ([[1, 0.5], [0, 1]], "symmetric"),
+        ([[1, 0], [0, np.inf]], "finite"),
+        (np.zeros((2, 2)), "every direction"),
+    ],
+)
+def test_a_matrix_that_is_no_covariance_is_refused(cov, words):
+    with pytest.raises(ValueError, match=words):
+        metropolis(lambda x: -x @ x, [0, 0], cov=cov)
