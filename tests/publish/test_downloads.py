@@ -71,7 +71,7 @@ def test_a_download_keeps_everything_and_needs_no_sphinx(small_book):
     nbformat.validate(notebook)
     text = prose(notebook)
     assert not RAW.search(text)
-    assert "See halving (in the chapter “Halving”)." in shown(text)
+    assert "See halving (see the chapter “Halving”)." in shown(text)
     assert "**Figure.** The line $y = 2x$ rises steadily." in text
     assert "<summary>$2^2$</summary>\n\nYes. That is four.\n\n</details>" in text
     assert "### Exercise 1.1. Treble\n\nTreble 37.\n\n#### Solution\n\nMultiply" in text

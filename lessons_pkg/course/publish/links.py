@@ -61,7 +61,7 @@ def resolve_links(source: str, book: Book, page: Path, site: str) -> str:
         if site:
             return f"[{words}]({site}/{place})"
         named = target == page or title in " ".join(words.split())
-        aside = "" if named else f"<span> (in the {kind} “{title}”)</span>"
+        aside = "" if named else f"<span> (see the {kind} “{title}”)</span>"
         return UNLINKED.format(page=escape(place), words=words, aside=aside)
 
     return INLINE.sub(rewrite, source)
