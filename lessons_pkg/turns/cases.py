@@ -6,7 +6,8 @@ What is expected is kept as numbers, so a key holds no code of the solution or o
 import contextlib
 import copy
 import io
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict
 
 import numpy as np
@@ -42,6 +43,13 @@ class NotNumbers(Exception):
     """A case gave something that cannot be compared. The message says what."""
 
 
+@contextlib.contextmanager
+def silence() -> Iterator[None]:
+    """Drop what is printed and warned, while code runs that the reader did not start."""
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        yield
+
+
 def evaluate(case: Case, names: Mapping[str, Any], *, seed: int = 0, times: int = 1) -> Floats:
     """Give a case's results, with a row for each draw."""
     code = compile(case["code"], "<check>", "eval")
@@ -49,7 +57,7 @@ def evaluate(case: Case, names: Mapping[str, Any], *, seed: int = 0, times: int 
     # A right answer may change its arguments in place, so each call gets copies.
     arrays = {n: scope[n] for n in code.co_names if isinstance(scope.get(n), np.ndarray | list)}
     rows = []
-    with np.errstate(all="ignore"), contextlib.redirect_stdout(io.StringIO()):
+    with silence():
         for _ in range(case["draws"] * times or 1):
             scope.update({name: copy.copy(array) for name, array in arrays.items()})
             rows.append(_numbers(eval(code, scope)))
@@ -115,6 +123,8 @@ def describe(results: Floats) -> str:
     with np.errstate(all="ignore"):
         mean, spread = results.mean(axis=0), results.std(axis=0)
     spread = np.where(spread < 1e-9 * np.abs(mean), 0, spread)
+    if not spread.any():
+        return f"{_show(mean, 6)} every time"
     return f"{_show(mean, 3)} on average, with a standard deviation of {_show(spread, 2)}"
 
 

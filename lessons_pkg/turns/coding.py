@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .cases import Case, Expected, evaluate, expected_between, expected_from
+from .cases import Case, Expected, evaluate, expected_between, expected_from, silence
 from .check import Check
 from .picture import Picture
 from .set_up import names_in, write_set_up
@@ -134,10 +133,6 @@ def _edited(solution: str, edit: Edit) -> str:
 def _run(program: str, check: Check, *, strictly: bool = False) -> dict[str, Any]:
     """Give a program's variables. A slip may stop the lines that use its function."""
     names, code = check.start(), compile(program, "<turn>", "exec")
-    with (
-        contextlib.suppress(*(() if strictly else (Exception,))),
-        contextlib.redirect_stdout(io.StringIO()),
-        np.errstate(all="ignore"),
-    ):
+    with contextlib.suppress(*(() if strictly else (Exception,))), silence():
         exec(code, names)
     return names

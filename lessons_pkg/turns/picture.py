@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-MOST_POINTS, MOST_CURVES, BINS = 2000, 60, 30
+from .cases import silence
+
+MOST_POINTS, MOST_CURVES, MOST_BINS = 2000, 60, 30
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Picture:
         """Work out every mark. None stands for a value that cannot be drawn."""
         marks = []
         for kind, label, code in self.expressions():
-            with np.errstate(all="ignore"):
+            with silence():
                 x, y = _positions(kind, eval(code, dict(names)))
             every = 1 + len(x) // MOST_POINTS
             rows = [_finite(row[::every]) for row in y[:MOST_CURVES]]
@@ -71,9 +73,9 @@ def _positions(kind: str, value: Any) -> tuple[Any, Any]:
 
 def _histogram(values: Any) -> tuple[Any, Any]:
     values = values[np.isfinite(values)]
-    bins: Any = BINS
+    bins: Any = min(MOST_BINS, 2 + int(1.5 * values.size**0.5))
     if np.all(values == np.round(values)):  # Each bar must hold equally many whole numbers.
-        width = 1 + np.ptp(values) // BINS
+        width = 1 + np.ptp(values) // bins
         bins = np.arange(values.min() - 0.5, values.max() + width, width)
     return np.histogram(values, bins, density=True)
 

@@ -97,8 +97,8 @@ class _Lab:
     def need_mentioned(self, text: str, own: set[str]) -> None:
         """Ask for the variables that a question names in its inline code."""
         code = " ".join(re.findall(r"`+([^`]+)`", text))
-        for name in set(re.findall(r"(?<![\w.])\w+", code)) - own:
-            # The question does not mean a loop's leftover variable of the same name.
+        for name in set(re.findall(r"(?<![\w.])\w+", code)) - own - self.flow.generators:
+            # The question does not mean the chapter's generator, or a loop's leftover variable.
             counter = re.compile(rf"for [^\n]*\b{name}\b[^\n]* in ")
             self.wanted += [s for s in self.flow.behind([name]) if not counter.match(s.source)]
 
