@@ -123,3 +123,10 @@ def test_four_stages_make_a_gamma_stay(chapter):
     days = np.arange(1, 10)
     still_there = chapter["in_stages"](days, beta=0, stay=3, i0=1)
     assert still_there == pytest.approx(stats.gamma.sf(days, 4, scale=3 / 4), rel=1e-5)
+
+
+@pytest.mark.parametrize("params", [(1.9, 5, 0.3), (2.4, 1, 0.6)])
+def test_the_turns_numpy_town_gives_the_chapters_nll(chapter, params):
+    assert chapter["my_cost"](*params) == pytest.approx(
+        chapter["nll"](np.log(params)), rel=1e-3
+    )
