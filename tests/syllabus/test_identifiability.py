@@ -94,3 +94,10 @@ def test_one_count_can_close_the_interval_before_another_reopens_it(chapter):
 def test_the_structural_eigenvalue_is_zero_before_rounding(chapter):
     table = chapter["log_directions"](chapter["reported"], chapter["days"], chapter["guess"])
     assert abs(table.eigenvalue.min()) < 1e-12 * table.eigenvalue.max()
+
+
+@pytest.mark.parametrize("r0", [2.25, 4])
+def test_the_turns_numpy_profile_is_the_explorers(chapter, r0):
+    ours = [chapter["my_profile"](chapter["nll_21_days"], value) for value in (r0, 2.5)]
+    scipys = [chapter["refit"](value, 21).fun for value in (r0, 2.5)]
+    assert np.diff(ours) == pytest.approx(np.diff(scipys), abs=0.02)
