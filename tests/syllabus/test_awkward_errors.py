@@ -55,3 +55,9 @@ def test_in_the_explorer_the_shortcuts_drift_as_the_limit_rises(chapter):
     assert censor == pytest.approx(4, abs=0.25)
     assert half_lives(2) == [6.6, 8.1, 4.1]
     assert half_lives(3)[2] == 2.9
+
+
+def test_the_turns_weibull_nll_is_scipys(chapter):
+    scales = np.where(chapter["drug"], 25, 8)
+    ours = chapter["my_nll"](chapter["weeks"], chapter["relapsed"], scales, 1.2)
+    assert ours == pytest.approx(chapter["weibull_nll"](np.log([25, 8, 1.2])))
