@@ -79,3 +79,10 @@ def test_the_explorer_runs_from_complete_pooling_to_none(chapter):
     moved = np.abs(alone - chapter["absorption"].by_group.log_ka)
     assert moved.idxmax() == 9
     assert moved.drop(9).max() < 0.15
+
+
+def test_the_turns_coarse_grid_is_as_good_as_the_fine_one(chapter):
+    fine = chapter["likelihoods"](chapter["people"][9], -2.4, -3.2, 1.1)
+    expected = np.average(fine, weights=stats.norm.pdf(chapter["grid"], 0.4, 0.6))
+    ours = chapter["my_marginal"](chapter["log_kas"], chapter["subject_9"], 0.4, 0.6)
+    assert ours / expected == pytest.approx(1, abs=0.002)
