@@ -1,5 +1,8 @@
 """The figures of "Forecasting an outbreak", from its own SciPy code and from the package."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 
@@ -85,3 +88,11 @@ def test_the_band_is_widest_on_day_35_and_misses_only_on_day_28(chapter):
 def test_the_bootstrap_interval_is_over_twice_as_wide_as_the_plug_in(printed):
     plug_in, bootstrap = np.ptp(np.reshape(printed["two-intervals"], (2, 2)), axis=1)
     assert bootstrap > 2 * plug_in
+
+
+def test_the_exercise_lists_the_chapters_own_intervals(book, chapter):
+    text = (book.root / "book" / "chapters" / f"{CHAPTER}.ipynb").read_text(encoding="utf-8")
+    totals = [futures.sum(axis=1) for _, futures in chapter["forecasts"].values()]
+    for name, share in {"lows": 0.05, "highs": 0.95}.items():
+        (listed,) = set(re.findall(rf"{name} = np\.array\((\[.*?\])\)", text))
+        assert json.loads(listed) == pytest.approx(np.quantile(totals, share, axis=1), rel=0.15)
