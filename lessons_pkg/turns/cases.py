@@ -125,7 +125,7 @@ def describe(results: Floats) -> str:
     spread = np.where(spread < 1e-9 * np.abs(mean), 0, spread)
     if not spread.any():
         return f"{_show(mean, 6)} every time"
-    return f"{_show(mean, 3)} on average, with a standard deviation of {_show(spread, 2)}"
+    return f"about {_show(mean, 3)} on average, with a standard deviation of {_show(spread, 2)}"
 
 
 def _show(values: Floats, digits: int) -> str:

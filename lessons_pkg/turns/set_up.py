@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 MOST_NUMBERS = 2000
-WIDTH = 72
+WIDTH, LONG_ARRAY = 72, 8  # in characters, and in lines
 PACKAGES = ("numpy", "lessons_pkg.by_hand", *sys.stdlib_module_names)
 
 
@@ -52,9 +52,13 @@ def write_set_up(
     if any("np." in line for line in data):
         imports.append("import numpy as np")
     imports = sorted(set(imports), key=lambda line: (line.startswith("from"), line))
-    opening = "\n\n".join(filter(None, ["\n".join(imports), "\n".join(data)]))
-    # A function was found before those that it calls, and reads better after them.
-    return "\n\n\n".join(filter(None, [opening, *functions[::-1]]))
+    # A function was found before those that it calls, and reads better after them. A long array
+    # would push the functions out of sight, but a default argument may need it first.
+    defaults = any("=" in function.partition("):")[0] for function in functions)
+    late = [line for line in data if line.count("\n") > LONG_ARRAY and not defaults]
+    early = [line for line in data if line not in late]
+    opening = "\n\n".join(filter(None, ["\n".join(imports), "\n".join(early)]))
+    return "\n\n\n".join(filter(None, [opening, *functions[::-1], "\n".join(late)]))
 
 
 def _import(name: str, value: Any) -> str:
