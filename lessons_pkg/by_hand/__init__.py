@@ -10,6 +10,7 @@ from .evolution import differential_evolution
 from .golden import golden_section
 from .metropolis import Chain, metropolis
 from .newton import gauss_newton, jacobian
+from .poisson import poisson_log_probability
 from .profile import profile, profile_interval
 from .record import Search
 from .restarts import multistart
@@ -29,6 +30,7 @@ __all__ = [
     "metropolis",
     "multistart",
     "nelder_mead",
+    "poisson_log_probability",
     "profile",
     "profile_interval",
     "rk4",

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from nbformat import NotebookNode
 
@@ -37,15 +38,19 @@ class Question:
 
 
 def key(kind: str, text: str) -> str:
-    """Name a piece of text, whatever its case, spacing and punctuation."""
-    words = re.sub(r"[\s.,;:!?`*]+", "", text.lower())
+    """Name a piece of text, whatever its spacing and its final stop."""
+    words = "".join(text.split()).rstrip(".")
     return hashlib.sha256(f"{kind} {words}".encode()).hexdigest()[:10]
 
 
-def turn_keys(chapter: NotebookNode) -> list[list[str]]:
-    """Give the keys of each turn."""
-    parts = [(t.topic, t.question, t.hint, t.skeleton) for t in find_turns(chapter)]
-    return _distinct("turn", parts)
+def turn_keys(chapter: NotebookNode) -> list[dict[str, Any]]:
+    """Give each turn's keys, and apart from them its skeleton's, for which code was written."""
+    turns = find_turns(chapter)
+    keyed = _distinct("turn", [(t.topic, t.question, t.hint, t.skeleton) for t in turns])
+    return [
+        {"keys": keys, "skeleton": key("turn", re.sub("#.*", "", turn.skeleton))}
+        for turn, keys in zip(turns, keyed, strict=True)
+    ]
 
 
 def questions(chapter: NotebookNode) -> list[Question]:

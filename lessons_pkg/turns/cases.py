@@ -125,7 +125,11 @@ def describe(results: Floats) -> str:
     spread = np.where(spread < 1e-9 * np.abs(mean), 0, spread)
     if not spread.any():
         return f"{_show(mean, 6)} every time"
-    return f"about {_show(mean, 3)} on average, with a standard deviation of {_show(spread, 2)}"
+    # Digits that are only the luck of the draws would have a true mean of 0 read as 0.145.
+    error = np.maximum(2 * spread / len(results) ** 0.5, 1e-9)
+    unit = 10 ** np.ceil(np.log10(error))
+    mean = np.round(mean / unit) * unit + 0
+    return f"about {_show(mean, 4)} on average, with a standard deviation of {_show(spread, 2)}"
 
 
 def _show(values: Floats, digits: int) -> str:

@@ -119,6 +119,8 @@ def _difference(case: Case, results: Floats, expected: Expected) -> str:
     if (shape := list(results.shape[1:])) != expected["shape"]:
         wanted = _count(expected["shape"])
         return f"{case['words']} gave {_count(shape)}, but should give {wanted}."
+    if case["draws"] and describe(results) == expected["shown"]:
+        return f"{case['words']} has about the right average, but not the right distribution."
     advice = " Look for a log of zero or of a negative number, or a division by zero."
     return (
         f"{case['words']} gave {describe(results)}. It should give {expected['shown']}."

@@ -3,11 +3,15 @@
 import contextlib
 import io
 import json
+import math
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
+from .. import by_hand
 from .check import Check, Outcome, count_blanks, decode
 from .typed import refusal
 
@@ -21,6 +25,8 @@ ADVICE = {
     "operand type(s) for ^": "Python writes a power as x**2, not x^2.",
     "has no attribute 'ln'": "The natural log is np.log.",
     "name 'ln'": "The natural log is np.log.",
+    "name 'math'": "Use NumPy's functions, such as np.sqrt and np.log, which take arrays.",
+    "truth value of an array": "That compares whole arrays, where one number is needed.",
     "EOF when reading": "The page has no keyboard for input(). Write the value in the code.",
 }
 
@@ -34,13 +40,25 @@ class Printer(io.TextIOBase):
 
     def write(self, text: str) -> int:
         """Send as much of the text as there is still room for."""
-        if not self._cut:
+        if text and not self._cut:
             kept = "".join(text[: self._characters].splitlines(keepends=True)[: self._lines])
             self._characters -= len(kept)
             self._lines -= kept.count("\n")
             self._cut = kept != text
             self._send(kept + "\n[The rest of the output is left out.]\n" * self._cut)
         return len(text)
+
+
+@contextlib.contextmanager
+def _libraries_restored() -> Iterator[None]:
+    """Undo a slip such as ``np.sum = y**2``, which would otherwise spoil every later run."""
+    before = {module: dict(vars(module)) for module in (np, np.random, math, by_hand)}
+    try:
+        with np.errstate(**np.geterr()), np.printoptions():
+            yield
+    finally:
+        for module, names in before.items():
+            vars(module).update(names)
 
 
 def attempt(code: str, key: str, send: Callable[[str], Any]) -> str:
@@ -55,6 +73,7 @@ def attempt(code: str, key: str, send: Callable[[str], Any]) -> str:
         contextlib.redirect_stdout(printer),
         contextlib.redirect_stderr(printer),
         warnings.catch_warnings(),
+        _libraries_restored(),
     ):
         warnings.showwarning = warn  # type: ignore[assignment]
         try:
@@ -64,12 +83,24 @@ def attempt(code: str, key: str, send: Callable[[str], Any]) -> str:
             exec(compile(code, FILE, "exec"), work)
             return _report(check.judge(work), drawing=check.drawing(work))
         except BaseException as error:  # exit() is the reader's too.
-            advice = check.fault_in(work) or refusal("Your code stopped with an error.")
+            advice = check.fault_in(work) or refusal(_advice(error, check))
             return _report(Outcome(False, advice), _explain(error, code))
 
 
 def _report(outcome: Outcome, error: Any = None, drawing: Any = None) -> str:
     return json.dumps({**outcome._asdict(), "error": error, "picture": drawing})
+
+
+def _advice(error: BaseException, check: Check) -> str:
+    """Say that the code stopped, and what to try if the error is one that beginners meet."""
+    advice = next((advice for sign, advice in ADVICE.items() if sign in str(error)), "")
+    if isinstance(error, NameError) and not advice:
+        given = ", ".join(f"`{name}`" for name in check.start() if not name.startswith("__"))
+        advice = (
+            f"It can use only its own names{f', and {given} from the set-up' * bool(given)}. "
+            "Check the spelling, and write a product with *."
+        )
+    return f"Your code stopped with an error. {advice}".strip()
 
 
 def _explain(error: BaseException, code: str) -> dict[str, Any]:
@@ -80,7 +111,6 @@ def _explain(error: BaseException, code: str) -> dict[str, Any]:
     if isinstance(error, SyntaxError) and error.filename == FILE:
         line, words = error.lineno, error.msg
     notes = [note for note in getattr(error, "__notes__", []) if note.startswith("The check")]
-    notes += [advice for sign, advice in ADVICE.items() if sign in words]
     source = dict(enumerate(code.split("\n"), start=1)).get(line or 0, "").strip()
     last = f"{type(error).__name__}: {words[:LONGEST_ERROR]}".removesuffix(": ")
     return {"line": line, "source": source[:LONGEST_ERROR], "text": "\n".join([last, *notes])}

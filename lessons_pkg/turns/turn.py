@@ -82,12 +82,21 @@ class Turn:
             self._coding = make_coding(
                 function, cases, edits, also, picture, between, draws, rtol
             )
-            for advice, value in self._coding.answers.items():
-                if isinstance(value, Real) and self._is_apart(float(value)):
-                    self.slips[advice] = float(value)
+            self.slips |= self._telling(self._coding.answers)
         elif edits or cases or also or picture or between:
             raise ValueError("Name the function that the reader writes, as function=my_cost.")
         self._number = Number(self.answer, self.within, relative, unit, self.slips)
+
+    def _telling(self, answers: Mapping[str, Any]) -> dict[str, float]:
+        """Keep the numbers from slips in the code that nothing else could have led to."""
+        found = {a: float(value) for a, value in answers.items() if isinstance(value, Real)}
+        every = np.array([*found.values(), *self.slips.values()])
+        return {
+            advice: value
+            for advice, value in found.items()
+            if self._is_apart(value)
+            and np.isclose(every, value, DEFAULT_TOLERANCE, self.within / 2).sum() == 1
+        }
 
     def _is_apart(self, value: float) -> bool:
         return 2 * self.within < abs(value - self.answer) < math.inf

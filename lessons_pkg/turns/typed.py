@@ -93,7 +93,9 @@ class Number:
         """List the verdicts in the order in which they are tried. The last covers all."""
         found = [*self._like_the_answer(1, RIGHT), *self._like_the_slips()]
         near = self.within * (NEAR if self.relative else 2)
-        advice = "Close, but not close enough. Round only at the last step."
+        advice = (
+            f"Close. Give {self.digits} significant digits, and round only at the last step."
+        )
         found.append(_around(self.answer, near, advice))
         found += self._like_the_answer(-1, refusal("Check the sign."))
         if self.unit == "%":

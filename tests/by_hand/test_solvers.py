@@ -1,11 +1,11 @@
-"""Golden section, Gauss-Newton and RK4, against closed forms and SciPy."""
+"""The pieces that turns build on, against closed forms and SciPy."""
 
 import numpy as np
 import pytest
-from scipy import integrate, optimize
+from scipy import integrate, optimize, stats
 
 from lessons_pkg import datasets
-from lessons_pkg.by_hand import gauss_newton, golden_section, rk4
+from lessons_pkg.by_hand import gauss_newton, golden_section, poisson_log_probability, rk4
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
@@ -47,6 +47,11 @@ def test_rk4_matches_scipy_at_uneven_times():
     times = [0, 0.3, 2, 2.1, 5]
     theirs = integrate.solve_ivp(rates, (0, 5), [2, 1], t_eval=times, args=(0.7,), rtol=1e-10)
     assert rk4(rates, times, [2, 1], args=(0.7,), steps=60) == pytest.approx(theirs.y, rel=1e-4)
+
+
+def test_the_poisson_log_probability_is_scipy_s():
+    y, mu = np.array([[0], [1], [7], [5000]]), np.array([0, 1e-9, 2.5, 4000])
+    assert poisson_log_probability(y, mu) == pytest.approx(stats.poisson.logpmf(y, mu))
 
 
 @pytest.mark.parametrize(

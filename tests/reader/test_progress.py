@@ -1,6 +1,7 @@
 """What the browser remembers, the routes that "Next" follows, and the review."""
 
 import json
+import re
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -72,6 +73,9 @@ def test_work_survives_a_visit_and_travels_by_file(phone, url, tmp_path):
         seen.go(url("two"))
         seen.turn(1).editor.fill("unfinished = ")
         seen.go(url("welcome"))
+        page.get_by_role("link", name="Continue with “Two”").click()
+        page.wait_for_url(url("two") + "#turn-1")
+        seen.go(url("welcome"))
         page.locator("[data-route=odd]").click()
         assert "1 of 2 chapters done. Continue with “Three”" in page.inner_text(".welcome-back")
         assert_accessible(page)
@@ -107,6 +111,47 @@ def test_format_1_opens_in_an_edited_and_reordered_course(phone, second_edition,
         assert (opened(seen.page), marks(seen.page)) == (["4", "3", "2"], {"first": "done"})
         # The chapter that this edition dropped may come back.
         assert "unfinished" in seen.page.evaluate("JSON.stringify({...localStorage})")
+
+
+@pytest.mark.parametrize("here", [None, "half = "])
+def test_a_loaded_file_loses_no_code_and_mixes_no_verdict(phone, url, here):
+    with phone(url("one")) as seen:
+        turn = seen.turn(1)
+        assert turn.run(here) == "wrong"
+        seen.go(url("welcome"))
+        load(seen.page, FORMAT_1)
+        seen.go(url("one"))
+        assert (turn.state, turn.said, turn.code[-6:]) == ("right", "Right.", "<mine>")
+        assert turn.button("Earlier code").is_visible() == bool(here)
+        if here:
+            turn.button("Earlier code").click()
+            assert (turn.state, turn.code) == (None, here)
+
+
+def test_code_for_another_skeleton_is_kept_without_its_verdict(phone, url, tmp_path):
+    text = re.sub(r'"skeleton": "\w+"', '"skeleton": "other"', FORMAT_1.read_text("utf-8"))
+    (tmp_path / "old.json").write_text(text, encoding="utf-8")
+    with phone(url("welcome")) as seen:
+        load(seen.page, tmp_path / "old.json")
+        seen.go(url("one"))
+        turn = seen.turn(1)
+        assert (turn.state, turn.code[-6:]) == (None, "<mine>") and "has changed" in turn.said
+
+
+def test_a_run_in_one_tab_does_not_undo_an_edit_in_another(phone, url):
+    with phone(url("one")) as seen:
+        tab, turn = seen.page.context.new_page(), seen.turn(1)
+        tab.goto(url("one"))
+        held = []
+        seen.page.context.route("**/files.json", lambda route: held.append(route))
+        turn.editor.fill(turn.worked)
+        turn.button("Run").click()
+        tab.locator("[contenteditable]").fill("newer = 1")
+        turn.editor.get_by_text("newer").wait_for()
+        seen.page.context.unroute("**/files.json")
+        turn.button("Stop").wait_for(state="hidden")
+        seen.go(url("one"))
+        assert (turn.state, turn.code) == (None, "newer = 1")
 
 
 def test_two_courses_on_a_host_are_apart_and_two_tabs_are_not(phone, course, serve, tmp_path):
@@ -156,6 +201,7 @@ def test_a_page_that_cannot_keep_progress_works_and_says_so(phone, url, fault):
     ("change", "words"),
     [
         (lambda text: text[:200], "damaged"),
+        (lambda text: text.replace('"course": "', '"course": "Not '), "another course"),
         (lambda text: '{"cells": []}', "not a record of progress"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "later edition"),
         (lambda text: text.replace('"keys": [', '"keys": [1,'), "damaged"),
@@ -185,7 +231,7 @@ def test_next_follows_each_route_of_the_book(visit, book, site_url):
             *("several-parameters", "own-ode", "identifiability", "awkward-errors", "groups"),
             "capstone",
         ]
-        assert steps[-1].startswith(f"Pharmacology: {len(listed)} of {len(listed)}")
+        assert steps[-1].startswith(f"Pharmacology: step {len(listed)} of {len(listed)}")
         assert seen.page.get_attribute("a.left-prev", "href").endswith("groups.html")
 
 
@@ -193,7 +239,9 @@ def test_off_the_route_next_leads_back_to_it(phone, url):
     with phone(url("welcome")) as seen:
         seen.page.locator("[data-route=odd]").click()
         seen.go(url("one"))
-        assert seen.page.inner_text(".route-place").startswith("The <b>odd</b> ones: 1 of 2")
+        assert seen.page.inner_text(".route-place").startswith(
+            "The <b>odd</b> ones: step 1 of 2"
+        )
         seen.page.get_by_role("button", name="Mark as done").click()
         seen.go(url("two"))
         assert "not on your route" in seen.page.inner_text(".route-place")
@@ -219,7 +267,15 @@ def test_the_review_asks_what_was_missed_and_then_at_growing_intervals(phone, ur
         page = seen.page
         assert "nothing to review" in page.inner_text(".review")
         seen.go(url("three"))
+        choose(page, 17)
+        assert review(-9) == [16]
+        choose(page, 16)
+        assert "due until Monday, December 24" in page.inner_text(".review-status")
+        page.evaluate("Progress.clear()")
+        seen.go(url("three"))
         choose(page, 14, 17)
+        assert marks(page) == {"Three": "started"}
+        choose(page, 16)
         seen.go(url("two"))
         page.get_by_role("button", name="Mark as done").click()
 
@@ -227,6 +283,10 @@ def test_the_review_asks_what_was_missed_and_then_at_growing_intervals(phone, ur
         assert len(first) == 5 and first[0] == 16 and 14 in first[1:3]
         page.wait_for_selector(".review .math mjx-container")
         choose(page, *first[:4], first[4] + 1)
+        page.locator(".review-back a").last.click()
+        page.wait_for_url("**/chapters/*")
+        page.go_back()
+        assert asked() == first and len(opened(page)) == 5
         assert_accessible(page)
         assert page.inner_text(".review-status").startswith("4 of 5 right")
         assert (

@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -76,6 +77,15 @@ def test_the_keyboard_indents_runs_and_leaves(turn):
     assert list(map(turn.editor.get_attribute, settings)) == ["off", "off", "false"]
 
 
+def test_every_key_reaches_the_code(turn):
+    typed = f"#{string.punctuation} {string.ascii_letters}{string.digits}"
+    turn.editor.fill("")
+    turn.box.page.keyboard.type(typed)
+    turn.box.page.keyboard.press("ArrowLeft")
+    turn.box.page.keyboard.press("Delete")
+    assert turn.code == typed[:-1]
+
+
 def test_output_and_errors_stay_text(turn):
     assert turn.run("print('<img src=x>')\n\nraise ValueError('<b>no</b>')") == "wrong"
     assert turn.box.locator(".turn-output pre").all_text_contents() == [
@@ -97,12 +107,18 @@ def test_an_endless_loop_is_cut_short_and_can_be_stopped(turn):
     assert turn.run(turn.worked) == "right"
 
 
-def test_reset_can_be_undone(turn):
+def test_one_run_cannot_spoil_the_next(turn):
+    assert turn.run("np.array = 1\nnp.seterr(all='raise')") == "wrong"
+    assert turn.run(turn.worked + "np.log(0)") == "right"
+
+
+def test_reset_can_be_undone_on_a_later_visit(turn):
     skeleton = turn.code
     turn.editor.fill("mine = 1")
     turn.button("Reset").click()
     assert turn.code == skeleton and "..." in skeleton
-    turn.button("Undo reset").click()
+    turn.box.page.reload()
+    turn.button("Earlier code").click()
     assert turn.code == "mine = 1"
 
 

@@ -27,9 +27,10 @@ def attempts(source, site):
     for turn in turns:
         answer = re.search(r"Turn\((\S+)", printed_by(turn.key_cell))[1]
         rounded = f"{turn.key['answer']:.{turn.key['digits'] or 12}g}"
-        # Two slips in the code may lead to one number, which then gets the first one's advice.
-        advice = {value: words for words, value in reversed(turn.key["slips"])}
-        slips = [(repr(value), ("wrong", refusal(words))) for value, words in advice.items()]
+        slips = [
+            (repr(value), ("wrong", refusal(advice).replace("`", "")))
+            for advice, value in turn.key["slips"]
+        ]
         wrong = ("-98765.4321e7", ("wrong", "Not yet. Try the hint."))
         right = ("right", "Right.")
         found.append([(answer, right), (rounded, right), *slips, wrong])

@@ -89,6 +89,8 @@ def nll():
         ),
         ("np.log(-1.0)", "log of zero"),
         ("print(1)", "end with a return"),
+        ("ymu", "only its own names, and `np`, `counts` from the set-up"),
+        ("mu^2", "x**2"),
         ("'1'", "'1', where numbers were expected"),
         ("np.ones(2)", "2 numbers, but should give one number"),
     ],
@@ -126,6 +128,12 @@ def test_a_key_holds_no_code_of_the_solution_or_the_slips(nll):
 def test_a_flood_is_cut_short(nll, flood):
     printed = tried(nll, f"n = 0\n{flood}")["printed"]
     assert len(printed) < 6000 and printed.count("\n") < 110 and printed.count("left out") == 1
+
+
+def test_printing_nothing_sends_nothing(nll):
+    sent = []
+    attempt("for _ in range(1000): print('', end='')", nll["check"], sent.append)
+    assert sent == []
 
 
 @pytest.mark.parametrize(

@@ -100,10 +100,10 @@ def describe_course(app: Sphinx, config: Config) -> None:
 
 
 def add_outline(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
-    """Write the outline into a page, and a chapter's tasks into its own."""
+    """Write the outline into a page, and a notebook's tasks into its own."""
     course = {**app.config.lessons_course, "page": page}
-    if any(chapter["page"] == page for chapter in course["chapters"]):
-        notebook = read_notebook(Path(app.env.doc2path(page)))
+    if page in app.env.found_docs and (path := Path(app.env.doc2path(page))).suffix == ".ipynb":
+        notebook = read_notebook(path)
         course["turns"] = turn_keys(notebook)
         course["questions"] = [
             {"keys": each.keys, "choices": [key("choice", c.text) for c in each.choices]}

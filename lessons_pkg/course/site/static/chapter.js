@@ -2,11 +2,12 @@
 
 (() => {
   const { here, make } = Course;
-  if (!here) return;
-  const stored = ({ keys }) => Progress.find(here.slug, keys) ?? {};
+  if (!Course.turns) return;
+  const slug = here?.slug ?? Course.page; // A notebook that is no chapter may have turns too.
+  const stored = ({ keys }) => Progress.find(slug, keys) ?? {};
 
-  const turns = [...document.querySelectorAll("article .your-turn")].map((box, place) =>
-    ({ box, keys: Course.turns[place], name: `Turn ${place + 1}`, id: `turn-${place + 1}` }));
+  const turns = [...document.querySelectorAll("article .your-turn:has(.turn-form)")].map((box, place) =>
+    ({ box, ...Course.turns[place], name: `Turn ${place + 1}`, id: `turn-${place + 1}` }));
   const folds = [...document.querySelectorAll("#quick-questions details.choice")];
   const questions = Course.questions.map((question, place) => {
     const own = folds.splice(0, question.choices.length);
@@ -14,35 +15,40 @@
     return { ...question, folds: own, box, name: `Question ${place + 1}`, id: `question-${place + 1}` };
   }).filter(({ box }) => box);
   const tasks = [...turns, ...questions];
-  const left = () => tasks.filter((task) => !(task.folds ? stored(task).opened : stored(task).solved));
+  const left = () => tasks.filter((task) => !stored(task).solved);
 
   const setDone = (done) => Progress.change((state) => {
-    state.done = [...state.done.filter((slug) => slug !== here.slug), ...(done ? [here.slug] : [])];
+    state.done = [...state.done.filter((other) => other !== slug), ...(done ? [slug] : [])];
   });
 
   // Once done, a chapter stays so, even if a later edition adds to it.
   function markIfDone() {
-    if (tasks.length && !left().length && Progress.of(here.slug) !== "done") setDone(true);
+    if (here && tasks.length && !left().length && Progress.of(slug) !== "done") setDone(true);
   }
 
   function keep(task, fields, beside) {
-    Progress.record(here.slug, task.keys, fields);
+    Progress.record(slug, task.keys, fields);
     markIfDone();
     Course.noticeBeside(beside);
   }
 
   for (const turn of turns) {
-    turn.box.addEventListener("worked", ({ detail }) =>
-      keep(turn, detail.state === "right" ? { ...detail, solved: true } : detail, turn.box));
+    turn.box.addEventListener("worked", ({ detail }) => keep(turn, {
+      ...detail,
+      ...("code" in detail && { skeleton: turn.skeleton }),
+      ...(detail.state === "right" && { solved: true }),
+    }, turn.box));
   }
 
   // A click is the reader's own choice. A fold also opens for printing, and for find-in-page.
   for (const question of questions) {
     question.folds.forEach((fold, place) => fold.querySelector("summary").addEventListener("click", () => {
       if (fold.open) return;
-      keep(question, ({ opened, missed }) => ({
+      const right = fold.matches(".choice-right");
+      keep(question, ({ opened, missed, solved }) => ({
         opened: [...new Set([...opened ?? [], question.choices[place]])],
-        missed: opened ? missed ?? false : !fold.matches(".choice-right"),
+        missed: opened ? missed ?? false : !right,
+        solved: solved || right,
       }), question.folds.at(-1));
     }));
   }
@@ -50,12 +56,17 @@
   function restore() {
     for (const turn of turns) {
       const task = stored(turn), form = turn.box.querySelector(".turn-form");
-      turn.box.dispatchEvent(new CustomEvent("restore", { detail: task.message ? task : { code: task.code } }));
+      // A verdict on code has a message. One on a number is worked out again.
+      let { state, message = "" } = task;
+      if (task.code !== undefined && task.skeleton !== turn.skeleton) {
+        [state, message] = ["", "This turn has changed since you wrote this. Reset gives the new starting code."];
+      }
+      const detail = { ...task, state: message && state, message };
+      turn.box.dispatchEvent(new CustomEvent("restore", { detail }));
       form.querySelector("input").value = task.typed ?? "";
-      if (task.message) continue; // The last verdict was on the code.
-      Turns.tell(form.querySelector(".turn-verdict"), "", "");
-      if (task.state) Turns.check(form);
-      if (task.typed) form.closest("details")?.setAttribute("open", "");
+      if (task.typed && state && !task.message) Turns.check(form);
+      else if (form.dataset.verdict) Turns.tell(form.querySelector(".turn-verdict"), "", "");
+      if (task.typed && !message) form.closest("details")?.setAttribute("open", "");
     }
     for (const question of questions) {
       question.folds.forEach((fold, place) => {
@@ -65,11 +76,11 @@
   }
 
   const words = make("p");
-  const button = make("button", { type: "button", onclick: () => setDone(Progress.of(here.slug) !== "done") });
-  document.querySelector("article").append(make("div", { className: "chapter-progress" }, words, button));
+  const button = make("button", { type: "button", onclick: () => setDone(Progress.of(slug) !== "done") });
+  if (here) document.querySelector("article").append(make("div", { className: "chapter-progress" }, words, button));
 
   function showWhatIsLeft() {
-    const done = Progress.of(here.slug) === "done";
+    const done = Progress.of(slug) === "done";
     const links = left().flatMap(({ id, name }) => [", ", make("a", { href: `#${id}` }, name)]).slice(1);
     words.replaceChildren(
       done ? "✓ You have done this chapter. " : "",
@@ -82,9 +93,19 @@
     for (const turn of turns) turn.box.toggleAttribute("data-solved", Boolean(stored(turn).solved));
   }
 
+  // A chapter is long, so lead back to the task last worked on. "Continue" links arrive there.
+  function offerToContinue() {
+    const [last] = tasks.filter((task) => stored(task).at).sort((a, b) => stored(b).at - stored(a).at);
+    if (!last || Progress.of(slug) === "done") return;
+    const back = make("a", { href: `#${last.box.id}` }, `Go back to ${last.name}`);
+    document.querySelector("article h1").after(make("p", { className: "welcome-back" }, "You have begun this chapter. ", back));
+    if (location.hash === "#continue") location.replace(back.href);
+  }
+
   for (const { box, id } of tasks) box.id ||= id;
   restore();
   showWhatIsLeft();
+  offerToContinue();
   markIfDone();
   addEventListener("progressed", showWhatIsLeft);
   addEventListener("progress-replaced", restore);

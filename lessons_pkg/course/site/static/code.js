@@ -22,17 +22,19 @@
     const skeleton = place.querySelector("pre").textContent.trimEnd();
     const button = (text, onclick) => make("button", { type: "button", onclick }, text);
     const runButton = button("Run", run), stopButton = button("Stop", Python.stop);
-    const resetButton = button("Reset", reset);
+    const resetButton = button("Reset", () => replace(skeleton));
+    const earlierButton = button("Earlier code", () => replace(earlier));
     const frame = make("div", { className: "turn-editor" });
     const meter = make("progress", { ariaLabel: "Download of Python" }), amount = make("span");
     const loading = make("p", { className: "turn-loading", hidden: true }, meter, amount);
     const status = make("p", { className: "turn-verdict", role: "status" });
     const output = make("div", { className: "turn-output" });
-    const buttons = make("div", { className: "turn-buttons" }, runButton, stopButton, resetButton);
+    const buttons = make("div", { className: "turn-buttons" }, runButton, stopButton, earlierButton, resetButton);
     place.append(frame, buttons, status, loading, output);
     runButton.title = "Ctrl+Enter or Shift+Enter";
-    let running = false, beforeReset;
+    let running, earlier;
     setRunning(false);
+    setEarlier(null);
 
     const editor = (window.makeEditor ?? plainBox)(frame, {
       text: skeleton,
@@ -42,7 +44,7 @@
         writingsuggestions: "false", tabindex: "0",
       },
       straighten,
-      changed: () => edited(),
+      changed: edited,
     });
     frame.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.shiftKey)) return;
@@ -50,23 +52,32 @@
       event.stopPropagation();
       run();
     }, true);
+    // The site has keys of its own, such as / for the search, which would never reach the code.
+    frame.addEventListener("keydown", (event) => event.stopPropagation());
 
     const report = (detail) => turn.dispatchEvent(new CustomEvent("worked", { detail }));
 
-    function edited(replaced) {
-      beforeReset = replaced;
-      resetButton.textContent = replaced ? "Undo reset" : "Reset";
+    const own = (code) => (code === skeleton ? null : code);
+
+    function edited() {
       if (!running) Turns.tell(status, "", "");
-      report({ code: editor.value === skeleton ? null : editor.value, state: "", message: "" });
+      report({ code: own(editor.value), earlier, state: "", message: "" });
     }
 
-    // Reset asks no question, since it can be undone.
-    function reset() {
+    // Reset asks no question. What it replaces is kept, as is what a loaded file replaces.
+    function replace(code) {
       if (running) Python.stop();
-      const replaced = editor.value;
-      editor.value = beforeReset ?? skeleton;
+      const replaced = own(editor.value);
+      editor.value = code;
+      setEarlier(replaced ?? (code === earlier ? null : earlier));
       output.replaceChildren();
-      edited(beforeReset || replaced === skeleton ? undefined : replaced);
+      edited();
+    }
+
+    function setEarlier(code) {
+      earlier = code;
+      if (code === null && document.activeElement === earlierButton) runButton.focus();
+      earlierButton.hidden = code === null;
     }
 
     function setRunning(now) {
@@ -112,17 +123,21 @@
         output.append(make("pre", { className: "turn-error" }, where + error.text));
       }
       if (picture) output.append(drawPicture(picture, Math.min(output.clientWidth, 560)));
-      if (editor.value !== code) return Turns.tell(status, "", "You changed the code while it ran. Run it again.");
+      if (editor.value !== code) return Turns.tell(status, "", "The code was changed while it ran. Run it again.");
       const state = right ? "right" : "wrong";
       Turns.tell(status, state, message);
       if (error) status.append(make("span", { className: "visually-hidden" }, ` ${output.querySelector(".turn-error").textContent}`));
-      report({ code: code === skeleton ? null : code, state, message });
+      report({ code: own(code), state, message });
     }
 
-    turn.addEventListener("restore", ({ detail: { code, state, message } }) => {
-      if (running) return;
-      if (editor.value !== (code ?? skeleton)) editor.value = code ?? skeleton;
-      Turns.tell(status, state ?? "", message ?? "");
+    turn.addEventListener("restore", ({ detail }) => {
+      const { code = skeleton, state, message } = detail;
+      if (editor.value !== code) {
+        editor.value = code;
+        if (!running) output.replaceChildren();
+      }
+      setEarlier(detail.earlier ?? null);
+      if (!running) Turns.tell(status, state, message);
     });
   }
 

@@ -29,6 +29,7 @@
       const slug = each.getAttribute("href") === "#" ? here?.slug : slugs.get(each.href);
       if (Progress.of(slug)) each.dataset.progress = Progress.of(slug);
       else delete each.dataset.progress;
+      each.classList.toggle("on-route", route() !== Course.routes[0] && route().slugs.includes(slug));
     }
   }
 
@@ -50,7 +51,7 @@
     const end = Course.review ? { page: Course.review, title: "Review" } : { page: Course.welcome, title: Course.title };
     // From a chapter that is off the route, "Next" leads back to it.
     const rejoin = slugs.length && (here || Course.page === Course.welcome) ? onward() ?? end : null;
-    point(next, place < 0 ? rejoin : chapter(slugs[place + 1]) ?? end);
+    point(next, Course.page === Course.review ? onward() : place < 0 ? rejoin : chapter(slugs[place + 1]) ?? end);
     point(previous, place < 0 ? null : chapter(slugs[place - 1]) ?? { page: Course.welcome, title: Course.title });
   }
 
@@ -62,7 +63,7 @@
     placeInRoute.replaceChildren();
     if (!here || !chosen()) return;
     const { title, slugs } = chosen(), place = slugs.indexOf(here.slug) + 1;
-    const words = place ? `${title}: ${place} of ${slugs.length}` : `This chapter is not on your route (${title})`;
+    const words = place ? `${title}: step ${place} of ${slugs.length}` : `This chapter is not on your route (${title})`;
     placeInRoute.append(`${words} · `, link(Course.welcome, "Change route", "#choose-a-route"));
   }
 

@@ -14,7 +14,7 @@ window.Progress = (() => {
   const isFlag = (value) => typeof value === "boolean";
   const FIELDS = {
     chapter: isText, keys: isTexts, at: Number.isFinite, solved: isFlag,
-    code: isText, typed: isText, state: isText, message: isText,
+    code: isText, earlier: isText, skeleton: isText, typed: isText, state: isText, message: isText,
     opened: isTexts, missed: isFlag, streak: Number.isInteger, due: Number.isFinite,
   };
 
@@ -57,7 +57,9 @@ window.Progress = (() => {
     if (text === undefined) return;
     try {
       const stored = text === null ? empty() : parse(text);
-      state = unsaved ? merge(stored, state) : stored;
+      // Work that could not be stored is the latest. Other tabs may have added to the rest.
+      const others = stored.tasks.filter(({ chapter, keys }) => !find(chapter, keys));
+      state = unsaved ? merge(state, { ...stored, route: "", tasks: others }) : stored;
       unreadable = null;
     } catch (error) {
       trouble = `the record in this browser cannot be read: ${error.message}`;
@@ -96,15 +98,24 @@ window.Progress = (() => {
     });
   }
 
-  // Of two records of one task the later wins, but what was solved stays solved.
+  // Of two records of one task, one that is right beats one that has code, and that beats the later.
+  // The other's code is kept as the earlier code.
+  function mergeTask(ours, theirs) {
+    const worth = ({ state, code }) => 2 * (state === "right") + (code !== undefined);
+    const [best, other] = [theirs, ours].sort((a, b) => worth(b) - worth(a) || b.at - a.at);
+    const { typed, opened, streak, due } = other;
+    const { code, skeleton } = best.code === undefined ? other : best;
+    const earlier = [other.code, best.earlier, other.earlier].find((each) => each !== undefined && each !== code);
+    const solved = Boolean(ours.solved || theirs.solved);
+    // The round trip drops the fields that neither has.
+    return JSON.parse(JSON.stringify({ typed, opened, streak, due, ...best, code, skeleton, earlier, solved }));
+  }
+
   function merge(into, other) {
     for (const task of other.tasks) {
       const ours = find(task.chapter, task.keys, into.tasks);
-      if (!ours) into.tasks.push(task);
-      else {
-        const solved = Boolean(ours.solved || task.solved);
-        Object.assign(ours, task.at >= ours.at ? task : { ...task, ...ours }, { solved });
-      }
+      if (ours) into.tasks[into.tasks.indexOf(ours)] = mergeTask(ours, task);
+      else into.tasks.push(task);
     }
     return Object.assign(into, { route: other.route || into.route, done: [...new Set([...into.done, ...other.done])] });
   }
@@ -122,10 +133,15 @@ window.Progress = (() => {
     link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
     link.download = `progress-${new Date().toLocaleDateString("sv")}.json`;
     link.click();
+    return link.download;
   }
 
   function load(text) {
-    const other = parse(text);
+    const other = parse(text), { course = Course.title } = JSON.parse(text);
+    // It may be this course under an earlier name, and only the reader can tell.
+    if (course !== Course.title && !confirm(`This file is from the course “${course}”. Load it here anyway?`)) {
+      throw new Error("it is from another course");
+    }
     change((ours) => merge(ours, other));
     return other;
   }

@@ -7,7 +7,7 @@
   const bank = JSON.parse(place.firstChild.textContent);
   const stored = ({ chapter, keys }) => Progress.find(chapter, keys) ?? {};
   const shuffled = (list) => list.map((each) => [Math.random(), each]).sort(([a], [b]) => a - b).map(([, each]) => each);
-  const learned = () => bank.filter((each) => Progress.of(each.chapter) === "done" || stored(each).missed);
+  const learned = () => bank.filter((each) => Progress.of(each.chapter) === "done" || stored(each).missed || stored(each).due);
   const isDue = (question) => (stored(question).due ?? 0) <= Date.now();
 
   // Missed questions lead, then those whose time has come, then those never yet reviewed. Among
@@ -25,51 +25,58 @@
   // The bank is the course's own HTML. Nothing that a reader has stored is written here.
   const html = (name, innerHTML, className = "") => make(name, { innerHTML, className });
 
-  function ask(question, number, answered) {
+  // `asked` holds the question's place in the bank, the order of its choices, and those opened.
+  function ask(asked, number, answered) {
+    const question = bank[asked.place];
     const { page, title } = Course.chapter(question.chapter);
     const back = make("p", { className: "review-back" }, link(page, `Reread this in “${title}”`, `#${question.section}`));
     const card = make("section", { className: "review-question" }, make("h2", {}, `Question ${number}`), html("div", question.text));
-    for (const { text, right, reason } of shuffled(question.choices)) {
+    for (const choice of asked.order) {
+      const { text, right, reason } = question.choices[choice];
       const summary = make("summary", { className: "sd-card-header" }, html("span", text));
       const className = `sd-dropdown choice choice-${right ? "right" : "wrong"}`;
-      card.append(make("details", { className }, summary, html("div", reason, "sd-summary-content")));
+      const open = asked.opened.includes(choice);
+      card.append(make("details", { className, open }, summary, html("div", reason, "sd-summary-content")));
       summary.addEventListener("click", () => {
-        if (card.dataset.state) return;
-        card.dataset.state = right ? "right" : "wrong";
-        // A right answer before its time is practice, and is no reason for a longer wait.
-        if (!right || isDue(question)) {
+        // Only the first try counts. A right one before its time is no reason for a longer wait.
+        if (asked.opened.push(choice) === 1 && (!right || isDue(question))) {
           Progress.record(question.chapter, question.keys, (task) => Progress.reviewed(task, right));
+          Course.noticeBeside(card);
         }
-        Course.noticeBeside(card);
-        answered(right);
+        answered();
       });
     }
     card.append(back);
     return card;
   }
 
+  const newRound = (questions) => choose(questions).map((question) =>
+    ({ place: bank.indexOf(question), order: shuffled([...question.choices.keys()]), opened: [] }));
+
   function whatNext() {
     const due = learned().filter(isDue);
-    const button = (words, questions) => make("button", { type: "button", onclick: () => round(questions, true) }, words);
-    if (due.length) return [`${due.length} ${due.length === 1 ? "is" : "are"} due now. `, button("Ask me more", due)];
+    const button = (words, questions) => make("button", { type: "button", onclick: () => show(newRound(questions), true) }, words);
+    if (due.length) return [`Waiting for another round: ${due.length}. `, button("Ask me more", due)];
     const soonest = new Date(Math.min(...learned().map((question) => stored(question).due)));
     const day = soonest.toLocaleDateString("en", { weekday: "long", month: "long", day: "numeric" });
     return [`Nothing more is due until ${day}. `, button("Practice anyway", learned())];
   }
 
-  async function round(questions, focus) {
-    const chosen = choose(questions), results = [];
+  async function show(round, focus) {
     const status = make("p", { className: "review-status", role: "status" });
-    const answered = (right) => {
-      if (results.push(right) < chosen.length) return;
-      status.append(`${results.filter(Boolean).length} of ${chosen.length} right at the first try. `, ...whatNext());
-    };
-    place.replaceChildren(...chosen.map((question, index) => ask(question, index + 1, answered)), status);
+    function answered() {
+      history.replaceState({ round, size: bank.length }, ""); // For when the reader has reread, and comes back.
+      if (status.hasChildNodes() || !round.length || round.some(({ opened }) => !opened.length)) return;
+      const right = round.filter(({ place, opened }) => bank[place].choices[opened[0]].right);
+      status.append(`${right.length} of ${round.length} right at the first try. `, ...whatNext());
+    }
+    place.replaceChildren(...round.map((asked, index) => ask(asked, index + 1, answered)), status);
+    answered();
     if (!learned().length) {
       status.append("There is nothing to review until you have done a chapter. ");
       const next = Course.onward();
       if (next) status.append(link(next.page, `Go to “${next.title}”`));
-    } else if (!chosen.length) status.append(...whatNext());
+    } else if (!round.length) status.append(...whatNext());
     if (focus) Object.assign(place.querySelector("h2"), { tabIndex: -1 }).focus();
     await window.MathJax?.startup?.promise;
     for (const formula of place.querySelectorAll(".math:not(.typeset)")) {
@@ -81,5 +88,9 @@
   }
 
   // MathJax's script may come after this one.
-  document.addEventListener("DOMContentLoaded", () => round(learned().filter(isDue)));
+  document.addEventListener("DOMContentLoaded", () => {
+    const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+    const resume = cameBack && history.state?.size === bank.length && learned().length;
+    show(resume && history.state.round.length ? history.state.round : newRound(learned().filter(isDue)));
+  });
 })();

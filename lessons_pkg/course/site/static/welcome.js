@@ -14,7 +14,7 @@
     const next = Course.onward();
     if (!next) return ["You have finished it."];
     const verb = Progress.state.tasks.length || Progress.state.done.length ? "Continue" : "Begin";
-    return [link(next.page, `${verb} with “${next.title}”`)];
+    return [link(next.page, `${verb} with “${next.title}”`, Progress.of(next.slug) ? "#continue" : "")];
   }
 
   function show() {
@@ -25,6 +25,7 @@
     if (tasks.length || done.length) {
       top.append(make("strong", {}, `${title}: ${count} of ${slugs.length} chapters done.`), " ", ...onward());
       if (Course.review && done.length) top.append(" · ", link(Course.review, "Review"));
+      if (panel) top.append(" · ", make("a", { href: `#${panel.closest("section").id}` }, "Save or load"));
     }
     begin.remove();
     for (const choice of choices) {
@@ -57,7 +58,7 @@
     try {
       const { tasks, done } = Progress.load(await chosen.text());
       const loaded = `${counted(tasks.length, "answer")} and ${counted(done.length, "finished chapter")}`;
-      status.textContent = `Loaded ${loaded}, beside what was here.`;
+      status.textContent = `Loaded ${loaded}.`;
       Course.noticeBeside(panel);
     } catch (error) {
       status.textContent = `${chosen.name} was not loaded, because ${error.message}. Nothing has changed.`;
@@ -66,7 +67,9 @@
   });
 
   panel.append(
-    button("Save to a file", Progress.save),
+    button("Save to a file", () => {
+      status.textContent = `Look for ${Progress.save()} among your downloads.`;
+    }),
     button("Load a file", () => file.click()),
     button("Clear", () => {
       if (!confirm("Clear all your answers, code and progress in this course? This cannot be undone.")) return;
