@@ -42,9 +42,10 @@ def _turns(page: Page, url: str) -> list[Locator]:
     return page.locator(".your-turn:has(.turn-code)").all()
 
 
-def _seconds(turn: Locator) -> float:
+def _seconds(turn: Locator, typing: float = 0) -> float:
     worked = turn.locator("details").last.locator("pre").last.text_content()
     turn.locator("[contenteditable]").fill(worked or "")
+    time.sleep(typing)
     seconds = turn.evaluate(RUN)
     if turn.get_attribute("data-state") != "right":
         raise AssertionError(turn.inner_text())
@@ -74,10 +75,11 @@ def run() -> Iterator[Row]:
         visits = []
         for _ in range(VISITS):
             page = browser.new_page(viewport={"width": 390, "height": 844})
-            visits.append([_seconds(_turns(page, first)[0]) for _ in ("cold", "warm")])
-        cold, warm = map(statistics.median, zip(*visits, strict=True))
+            visits.append([_seconds(_turns(page, first)[0], typing) for typing in (5, 0, 5)])
+        cold, warm, typed = map(statistics.median, zip(*visits, strict=True))
         yield Row("A first result, with nothing downloaded", cold)
         yield Row("The first on a later page", warm)
+        yield Row("The same, after five seconds of typing", typed)
         later = [
             min(_seconds(turn), _seconds(turn)) for url in urls for turn in _turns(page, url)
         ]

@@ -36,6 +36,8 @@ def test_python_loads_on_the_first_run_and_once_for_the_site(phone, url):
         asked = []
         seen.page.context.on("request", lambda request: asked.append(request.url))
         seen.go(url("one"))
+        seen.turn(1).editor.tap()
+        seen.page.wait_for_timeout(500)
         assert not any(map(RUNTIME.search, asked))
         seen.page.evaluate(WATCH_DOWNLOAD)
         assert seen.turn(1).run() == "wrong"
@@ -45,6 +47,8 @@ def test_python_loads_on_the_first_run_and_once_for_the_site(phone, url):
 
         asked.clear()
         seen.go(url("two"))
+        with seen.page.context.expect_event("request", lambda r: r.url.endswith("files.json")):
+            seen.turn(1).editor.tap()  # Now that it is here, it starts while the reader types.
         assert seen.turn(1).run(seen.turn(1).worked) == "right"
         assert not any(RUNTIME.search(name) for name in asked if name.startswith("http"))
         assert seen.problems == []

@@ -46,6 +46,7 @@
       straighten,
       changed: edited,
     });
+    frame.addEventListener("focusin", Python.prepare);
     frame.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.shiftKey)) return;
       event.preventDefault();

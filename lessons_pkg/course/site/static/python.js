@@ -1,4 +1,4 @@
-// The page's one Python, which starts on the first Run.
+// The page's one Python, which is downloaded on the first Run.
 
 window.Python = (() => {
   const address = new URL(`worker.js${new URL(document.currentScript.src).search}`, document.currentScript.src);
@@ -21,6 +21,13 @@ window.Python = (() => {
   function run(code, check, hear) {
     stop();
     listener = hear;
+    send({ code, check });
+  }
+
+  // Starting takes seconds on each page, which a reader who has it already can spend typing.
+  const prepare = () => worker || send({});
+
+  function send(message) {
     if (location.protocol === "file:") {
       return end({ unavailable: "this page was opened from a file, and not from a web server" });
     }
@@ -33,11 +40,11 @@ window.Python = (() => {
         },
         onerror: ({ message }) => end({ unavailable: message || "its script did not arrive" }),
       });
-      worker.postMessage({ code, check });
+      worker.postMessage(message);
     } catch (error) {
       end({ unavailable: error.message });
     }
   }
 
-  return { run, stop };
+  return { run, stop, prepare };
 })();

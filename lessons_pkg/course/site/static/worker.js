@@ -67,11 +67,14 @@ async function start() {
 }
 
 const lastLine = (error) => String(error?.message ?? error).trim().split("\n").pop().slice(0, 300);
-let attempt;
+let started;
 
+// A message with no code only gets Python ready, and only if that needs no download.
 onmessage = async ({ data: { code, check } }) => {
+  if (!check && !(await (await shelf)?.keys())?.some(({ url }) => url.endsWith(".wasm"))) return;
+  let attempt;
   try {
-    attempt ??= await start();
+    attempt = await (started ??= start());
   } catch (error) {
     // A damaged file must not be used again. A broken connection has damaged none.
     if (!/did not send|answered \d|network/i.test(error?.message)) {
@@ -79,6 +82,7 @@ onmessage = async ({ data: { code, check } }) => {
     }
     return postMessage({ unavailable: lastLine(error) });
   }
+  if (!check) return;
   postMessage({ running: true });
   try {
     postMessage({ report: JSON.parse(attempt(code, check, (printed) => postMessage({ printed }))) });
