@@ -27,7 +27,7 @@ window.drawPicture = ({ xlabel, ylabel, alt, marks }, width) => {
 
   function label(tick) {
     const value = Number(tick.toPrecision(6)), size = Math.abs(value);
-    return String(size >= 1e5 || (size && size < 1e-3) ? value.toExponential() : value).replace(/^-/, "−");
+    return String(size >= 1e5 || (size && size < 1e-4) ? value.toExponential() : value).replace(/^-/, "−");
   }
 
   const figure = Object.assign(document.createElement("figure"), { className: "turn-picture" });
