@@ -95,12 +95,18 @@ def _advice(error: BaseException, check: Check) -> str:
     """Say that the code stopped, and what to try if the error is one that beginners meet."""
     advice = next((advice for sign, advice in ADVICE.items() if sign in str(error)), "")
     if isinstance(error, NameError) and not advice:
-        given = ", ".join(f"`{name}`" for name in check.start() if not name.startswith("__"))
-        advice = (
-            f"It can use only its own names{f', and {given} from the set-up' * bool(given)}. "
-            "Check the spelling, and write a product with *."
-        )
+        advice = _about_unknown(error.name or "", check)
     return f"Your code stopped with an error. {advice}".strip()
+
+
+def _about_unknown(name: str, check: Check) -> str:
+    if name and hasattr(np, name):
+        return f"If you mean NumPy's, write `np.{name}`."
+    given = ", ".join(f"`{each}`" for each in check.start() if not each.startswith("__"))
+    return (
+        "A turn cannot see the chapter's code, or another turn's. It has what you define in "
+        f"it, your function's arguments{f', and from the set-up {given}' * bool(given)}."
+    )
 
 
 def _explain(error: BaseException, code: str) -> dict[str, Any]:

@@ -235,6 +235,16 @@ def test_next_follows_each_route_of_the_book(visit, book, site_url):
         assert seen.page.get_attribute("a.left-prev", "href").endswith("groups.html")
 
 
+def test_continue_prefers_an_unfinished_chapter(phone, url):
+    with phone(url("one")) as seen:
+        choose(seen.page, 2)
+        seen.go(url("two"))
+        choose(seen.page, 6)
+        seen.page.get_by_role("button", name="Mark as done").click()
+        seen.go(url("welcome"))
+        assert "Continue with “One”" in seen.page.inner_text(".welcome-back")
+
+
 def test_off_the_route_next_leads_back_to_it(phone, url):
     with phone(url("welcome")) as seen:
         seen.page.locator("[data-route=odd]").click()

@@ -106,6 +106,7 @@ def test_an_endless_loop_is_cut_short_and_can_be_stopped(turn):
     turn.editor.fill("while True:\n    print('again')")
     turn.button("Run").click()
     turn.box.get_by_text("The rest of the output is left out").wait_for()
+    turn.box.get_by_text("If a loop of yours never ends").wait_for()
     turn.button("Stop").click()
     assert (turn.state, turn.said) == (None, "Stopped.")
     assert turn.run(turn.worked) == "right"

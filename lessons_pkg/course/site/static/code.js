@@ -1,6 +1,7 @@
 // Give each coding turn its editor and buttons, and show what comes of a run.
 
 (() => {
+  const PATIENCE_MS = 6000; // Ten times what the slowest right answer takes.
   const make = (name, properties, ...children) => {
     const element = Object.assign(document.createElement(name), properties);
     element.append(...children);
@@ -32,7 +33,7 @@
     const buttons = make("div", { className: "turn-buttons" }, runButton, stopButton, earlierButton, resetButton);
     place.append(frame, buttons, status, loading, output);
     runButton.title = "Ctrl+Enter or Shift+Enter";
-    let running, earlier;
+    let running, earlier, patience;
     setRunning(false);
     setEarlier(null);
 
@@ -73,6 +74,7 @@
       setEarlier(replaced ?? (code === earlier ? null : earlier));
       output.replaceChildren();
       edited();
+      if (replaced) Turns.tell(status, "", "“Earlier code” brings back what was here.");
     }
 
     function setEarlier(code) {
@@ -83,6 +85,7 @@
 
     function setRunning(now) {
       running = now;
+      clearTimeout(patience);
       if (!now && document.activeElement === stopButton) runButton.focus();
       stopButton.hidden = !now;
       runButton.ariaDisabled = String(now);
@@ -104,8 +107,10 @@
           meter.value = loaded / all;
           amount.textContent = `${loaded.toFixed(1)} of ${all.toFixed(0)} MB`;
         } else if (news.starting) say("Starting Python…");
-        else if (news.running) say("Running…");
-        else if ("printed" in news) printed.append(news.printed);
+        else if (news.running) {
+          say("Running…");
+          patience = setTimeout(say, PATIENCE_MS, "Still running. If a loop of yours never ends, press Stop.");
+        } else if ("printed" in news) printed.append(news.printed);
         else finish(news, code);
       });
     }

@@ -13,12 +13,13 @@
   const chosen = () => Course.routes.find(({ name }) => name === Progress.state.route);
   const route = () => chosen() ?? Course.routes[0];
 
-  // Where to go on: the chapter last worked on, or else the first after it that is not done.
+  // Where to go on: the unfinished chapter last worked on, or else the next that is not done.
   function onward() {
     const { slugs } = route();
     const touched = Progress.state.tasks.filter((task) => slugs.includes(task.chapter) && !task.due);
-    const from = Math.max(0, slugs.indexOf(touched.sort((a, b) => b.at - a.at)[0]?.chapter));
-    return chapter([...slugs.slice(from), ...slugs].find((slug) => Progress.of(slug) !== "done"));
+    const lately = touched.sort((a, b) => b.at - a.at).map((task) => task.chapter);
+    const from = Math.max(0, slugs.indexOf(lately[0]));
+    return chapter([...lately, ...slugs.slice(from), ...slugs].find((slug) => Progress.of(slug) !== "done"));
   }
 
   Object.assign(Course, { make, link, chapter, here, chosen, route, onward });

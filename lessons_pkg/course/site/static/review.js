@@ -56,7 +56,7 @@
   function whatNext() {
     const due = learned().filter(isDue);
     const button = (words, questions) => make("button", { type: "button", onclick: () => show(newRound(questions), true) }, words);
-    if (due.length) return [`Waiting for another round: ${due.length}. `, button("Ask me more", due)];
+    if (due.length) return [`${due.length} more question${due.length === 1 ? " is" : "s are"} ready for you. `, button("Ask me more", due)];
     const soonest = new Date(Math.min(...learned().map((question) => stored(question).due)));
     const day = soonest.toLocaleDateString("en", { weekday: "long", month: "long", day: "numeric" });
     return [`Nothing more is due until ${day}. `, button("Practice anyway", learned())];
