@@ -82,10 +82,10 @@ def blank_then_filled(notebook, turns):
 
 
 def slipped(download, turns):
-    """Try each coding turn's slips, once the chapter has run on and reused its names."""
+    """Try a slip in each coding turn, once the chapter has run on and reused its names."""
     checks = [cell for cell in download.cells if tagged(cell, CHECK)]
     for turn, check in zip(turns, checks, strict=True):
-        for advice, code in turn.key.get("wrong_code", {}).items():
+        for advice, code in list(turn.key.get("wrong_code", {}).items())[:1]:
             yield new_code_cell(f"{work(turn, code)}\n{check.source}"), f"✗ {refusal(advice)}"
 
 

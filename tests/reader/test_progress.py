@@ -148,7 +148,9 @@ def test_a_run_in_one_tab_does_not_undo_an_edit_in_another(phone, url):
         turn.button("Run").click()
         tab.locator("[contenteditable]").fill("newer = 1")
         turn.editor.get_by_text("newer").wait_for()
-        seen.page.context.unroute("**/files.json")
+        while not held:
+            seen.page.wait_for_timeout(50)
+        held[0].continue_()
         turn.button("Stop").wait_for(state="hidden")
         seen.go(url("one"))
         assert (turn.state, turn.code) == (None, "newer = 1")
@@ -270,6 +272,7 @@ def test_the_review_asks_what_was_missed_and_then_at_growing_intervals(phone, ur
 
     def review(day):
         page.clock.set_fixed_time(datetime(2030, 1, 1, 12) + timedelta(days=day))
+        seen.go(url("welcome"))
         seen.go(url("review"))
         return asked()
 

@@ -89,8 +89,7 @@
 
   // MathJax's script may come after this one.
   document.addEventListener("DOMContentLoaded", () => {
-    const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-    const resume = cameBack && history.state?.size === bank.length && learned().length;
+    const resume = history.state?.size === bank.length && learned().length;
     show(resume && history.state.round.length ? history.state.round : newRound(learned().filter(isDue)));
   });
 })();
