@@ -23,7 +23,8 @@ PREFERENCES = 'user_pref("network.dns.disabled", true);\nuser_pref("network.prox
 SELECT_ALL = "new KeyboardEvent('keydown', {key: 'a', ctrlKey: true})"
 VERDICT = """matches("*") && new Promise(done => setInterval(() => {
     const place = document.querySelector(".turn-code");
-    if (place.querySelector("button:nth-child(2)[hidden]")) done(place.querySelector("p").innerText);
+    const [, stop] = place.querySelectorAll(".turn-buttons button");
+    if (stop.hidden) done(place.querySelector("p").innerText);
 }, 50))"""
 
 
