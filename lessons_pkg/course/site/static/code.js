@@ -2,11 +2,7 @@
 
 (() => {
   const PATIENCE_MS = 6000; // Ten times what the slowest right answer takes.
-  const make = (name, properties, ...children) => {
-    const element = Object.assign(document.createElement(name), properties);
-    element.append(...children);
-    return element;
-  };
+  const { make } = Turns;
 
   // A phone's keyboard may curl quotes and join dots, even when it is asked not to.
   const straighten = (text) => text.replace(/[‘’]/g, "'").replace(/[“”„]/g, '"').replaceAll("…", "...")

@@ -1,11 +1,7 @@
 // Show what is done in the sidebar, and have "Previous" and "Next" follow the reader's route.
 
 (() => {
-  const make = (name, properties, ...children) => {
-    const element = Object.assign(document.createElement(name), properties);
-    element.append(...children);
-    return element;
-  };
+  const { make } = Turns;
   const address = (page) => new URL(`${page.split("/").map(encodeURIComponent).join("/")}.html`, Course.root).href;
   const link = (page, words, anchor = "") => make("a", { href: address(page) + anchor }, words);
   const chapter = (slug) => Course.chapters.find((each) => each.slug === slug);

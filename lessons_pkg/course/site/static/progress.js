@@ -57,9 +57,11 @@ window.Progress = (() => {
     if (text === undefined) return;
     try {
       const stored = text === null ? empty() : parse(text);
-      // Work that could not be stored is the latest. Other tabs may have added to the rest.
-      const others = stored.tasks.filter(({ chapter, keys }) => !find(chapter, keys));
-      state = unsaved ? merge(state, { ...stored, route: "", tasks: others }) : stored;
+      if (unsaved) {
+        // Work that could not be stored is the latest. Other tabs may have added to the rest.
+        const others = stored.tasks.filter(({ chapter, keys }) => !find(chapter, keys));
+        merge(state, { ...stored, route: "", tasks: others });
+      } else state = stored;
       unreadable = null;
     } catch (error) {
       trouble = `the record in this browser cannot be read: ${error.message}`;

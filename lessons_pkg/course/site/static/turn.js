@@ -48,6 +48,13 @@ window.Turns = (() => {
     return [right ? "right" : "wrong", message + readAs];
   }
 
+  // Every page and deck loads this script, so the other scripts take this from here.
+  const make = (name, properties, ...children) => {
+    const element = Object.assign(document.createElement(name), properties);
+    element.append(...children);
+    return element;
+  };
+
   // A turn has one verdict at a time, for its code or its number. `Backticks` mark code in it.
   function tell(status, state, message) {
     const turn = status.closest(".your-turn") ?? status.parentElement;
@@ -59,7 +66,7 @@ window.Turns = (() => {
     if (state === "right" || state === "wrong") turn.dataset.state = state;
     else delete turn.dataset.state;
     status.append(...message.split("`").map((textContent, place) =>
-      (place % 2 ? Object.assign(document.createElement("code"), { textContent }) : textContent)));
+      (place % 2 ? make("code", { textContent }) : textContent)));
   }
 
   // Judge what a form holds, and give the verdict.
@@ -87,5 +94,5 @@ window.Turns = (() => {
     report(form, "");
   });
 
-  return { tell, check };
+  return { make, tell, check };
 })();
